@@ -1,0 +1,103 @@
+//! Weighted least squares on the empirical variogram, with weights of pairs over squared lag.
+
+use super::space::extent;
+use super::{Estimate, Space, starts};
+use crate::gp::kernel::Evaluator;
+use crate::gp::math::optimise::{Evaluation, Search};
+use crate::gp::math::{simd, stats};
+use crate::gp::variogram::{self, Binning, Cone, Empirical};
+use crate::gp::{Points, Problem, Progress, Result, Subject};
+
+/// Bins, each with the lag vector at which a kernel is compared with it.
+#[derive(Default)]
+struct Bins {
+    lags: Vec<Vec<f64>>,
+    semivariances: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+impl Bins {
+    /// `stride` is the lag vector of a lag of 1.
+    fn add(&mut self, variogram: &Empirical, stride: &[f64]) {
+        for bin in (0..variogram.lags.len()).filter(|&bin| variogram.lags[bin] > 0.0) {
+            self.lags.push(stride.iter().map(|part| part * variogram.lags[bin]).collect());
+            self.semivariances.push(variogram.semivariances[bin]);
+            self.weights.push(variogram.pairs[bin] as f64 / variogram.lags[bin].powi(2));
+        }
+    }
+}
+
+/// `known` is the variogram of the problem's residuals under `binning`, if it is at hand.
+pub fn fit(problem: &Problem, space: &Space, binning: &Binning, known: Option<&Empirical>, progress: Progress) -> Result<Estimate> {
+    let system = &problem.system;
+    if !system.kernel.is_stationary() {
+        return Err(Subject::Kernel.error("only a stationary kernel has a variogram; put a linear trend in `mean`"));
+    }
+    let bins = gather(problem, binning, known, progress.part(0.0, 0.9))?;
+    if bins.lags.len() < space.len() {
+        return Err(Subject::Kernel.error(format!(
+            "only {} bins of the variogram hold pairs, too few to fit {} parameters",
+            bins.lags.len(),
+            space.len()
+        )));
+    }
+    let dims = system.points.dims();
+    let lags = Points::from_fn(bins.lags.len(), dims, |bin, axis| bins.lags[bin][axis]);
+    let origin = Points::from_fn(1, dims, |_, _| 0.0);
+    let known_error = system.noise.known.as_deref().map_or(0.0, stats::mean);
+    // Scaled so that a misfit of 1% of the variance costs about 1, as a log-likelihood would.
+    let scale = 1e4 / (bins.weights.iter().sum::<f64>() * problem.variance().powi(2));
+    let misfit = |position: &[f64]| -> Result<Evaluation> {
+        let trial = system.at(&space.values(position));
+        let model = variogram::at_lags(&trial.kernel, &lags);
+        let errors: Vec<f64> = model.iter().zip(&bins.semivariances).map(|(model, seen)| model + trial.noise.common.value + known_error - seen).collect();
+        let pulls: Vec<f64> = errors.iter().zip(&bins.weights).map(|(error, weight)| -2.0 * scale * weight * error).collect();
+        let total_pull: f64 = pulls.iter().sum();
+        let mut gradient = vec![0.0; position.len()];
+        let mut evaluator = Evaluator::new(&trial.kernel, dims);
+        evaluator.fan_gradient(&origin, 0, &lags, 0, &pulls, &mut gradient);
+        evaluator.fan_gradient(&origin, 0, &origin, 0, &[-total_pull], &mut gradient);
+        trial.noise.common.slot.into_iter().for_each(|slot| gradient[slot] = -total_pull);
+        gradient.iter_mut().enumerate().for_each(|(slot, slope)| *slope *= space.value(slot, position[slot]).1);
+        let value = -0.5 * simd::dot(&errors, &pulls);
+        Ok((value.is_finite() && gradient.iter().all(|slope| slope.is_finite())).then_some((value, gradient)))
+    };
+    let search = Search { function: &misfit, bounds: &space.bounds(), tolerance: 1e-9 };
+    let mut minima = Vec::new();
+    for start in starts::families(problem, space).concat() {
+        minima.extend(search.run(&space.position(&start), &mut None, progress.silent())?);
+    }
+    let best = minima.into_iter().min_by(|a, b| a.value.total_cmp(&b.value));
+    let best = best.ok_or_else(|| Subject::Kernel.error("the kernel is not finite at the variogram's lags"))?;
+    let mut values = space.values(&best.position);
+    space.tidy_bearings(&system.kernel, &mut values);
+    Ok(Estimate { values, converged: best.converged })
+}
+
+/// One variogram serves an isotropic kernel or a chosen direction. Any other needs several directions.
+fn gather(problem: &Problem, binning: &Binning, known: Option<&Empirical>, progress: Progress) -> Result<Bins> {
+    let (points, kernel) = (&*problem.system.points, &problem.system.kernel);
+    let dims = points.dims();
+    let axis_cone = |axis: usize| Cone { unit: (0..dims).map(|other| f64::from(other == axis)).collect(), tolerance_deg: 22.5 };
+    let mut bins = Bins::default();
+    if binning.cone.is_some() || kernel.is_isotropic(dims) {
+        let stride = binning.cone.clone().unwrap_or_else(|| axis_cone(0)).unit;
+        match known {
+            Some(variogram) => bins.add(variogram, &stride),
+            None => bins.add(&Empirical::new(points, &problem.residuals, binning, progress)?, &stride),
+        }
+        return Ok(bins);
+    }
+    // Axes beyond the map may have any unit, so they are stretched to its size.
+    let map = extent(points, &[0, 1.min(dims - 1)]);
+    let units: Vec<f64> = (0..dims).map(|axis| if axis < 2 { 1.0 } else { extent(points, &[axis]) / map }).collect();
+    let stretched = Points::from_fn(points.len(), dims, |row, axis| points.axis(axis)[row] / units[axis]);
+    let diagonals = [45.0, 135.0].into_iter().filter(|_| dims > 1).map(|bearing| Cone::along_bearing(bearing, 22.5, dims));
+    let cones: Vec<Cone> = (0..dims).map(axis_cone).chain(diagonals).collect();
+    for (index, cone) in cones.iter().enumerate() {
+        let binning = Binning { cone: Some(cone.clone()), ..binning.clone() };
+        let variogram = Empirical::new(&stretched, &problem.residuals, &binning, progress.step(index, cones.len()))?;
+        bins.add(&variogram, &cone.unit.iter().zip(&units).map(|(part, unit)| part * unit).collect::<Vec<_>>());
+    }
+    Ok(bins)
+}

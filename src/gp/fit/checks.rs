@@ -1,0 +1,87 @@
+//! What can be wrong with a fit, or doubtful about it.
+
+use std::f64::consts::PI;
+
+use super::{Estimate, Role, Space};
+use crate::gp::kernel::Kernel;
+use crate::gp::math::{linalg, optimise, random};
+use crate::gp::{Model, Points, Problem, Result, Subject, Warning};
+
+pub fn search_warnings(space: &Space, estimate: &Estimate) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (slot, (parameter, &value)) in space.parameters.iter().zip(&estimate.values).enumerate() {
+        let (low, high) = space.limits[slot];
+        let is_near = |limit: f64| (space.coordinate(slot, value) - space.coordinate(slot, limit)).abs() < 1e-3;
+        if low < high && (is_near(low) || is_near(high)) {
+            let side = if is_near(low) { "lower" } else { "upper" };
+            let detail = format!("`{}` ended at its {side} bound, {value:.4e}; the data may want a value beyond it", parameter.name);
+            warnings.push(Warning::new("parameter_at_bound", detail));
+        }
+    }
+    if !estimate.converged {
+        let detail = "the search stopped before it converged; give `initial` values or fix some parameters";
+        warnings.push(Warning::new("not_converged", detail));
+    }
+    warnings
+}
+
+pub fn model_warnings(model: &Model, space: &Space) -> Result<Vec<Warning>> {
+    let mut warnings = Vec::new();
+    let jitter = model.posterior.factor.system().noise.jitter;
+    if jitter > 0.0 {
+        let detail = format!("the covariance matrix was singular, so a variance of {jitter:.3e} was added to each row");
+        warnings.push(Warning::new("jitter_added", detail));
+    }
+    let fitted = space.parameters.iter().filter(|parameter| parameter.role != Role::Noise).count();
+    // Near the 95% point of the likelihood ratio, for that many parameters.
+    let needed_gain = 1.2 + 0.8 * fitted as f64;
+    if fitted > 0 && model.posterior.log_likelihood < white_noise_likelihood(&model.problem)? + needed_gain {
+        let detail = "the kernel explains the data no better than independent noise, so predictions will stay near the mean";
+        warnings.push(Warning::new("no_structure", detail));
+    }
+    Ok(warnings)
+}
+
+fn white_noise_likelihood(problem: &Problem) -> Result<f64> {
+    let step = problem.len().div_ceil(20_000);
+    let misfit = |log_variance: f64, step: usize| {
+        let rows = problem.residuals.iter().enumerate().step_by(step).map(|(row, residual)| {
+            let variance = log_variance.exp() + problem.system.noise.known.as_ref().map_or(0.0, |known| known[row]);
+            0.5 * ((2.0 * PI * variance).ln() + residual * residual / variance)
+        });
+        rows.sum::<f64>()
+    };
+    let log_variance = problem.variance().ln();
+    let best = match problem.system.noise.known {
+        Some(_) => optimise::golden_section((log_variance - 16.0, log_variance + 1.0), 1e-2, |trial| Ok(misfit(trial, step)))?,
+        None => log_variance,
+    };
+    Ok(-misfit(best, 1))
+}
+
+/// Tries a kernel that holds a formula on some rows and on points between them.
+pub fn require_covariance(kernel: &Kernel, points: &Points) -> Result<()> {
+    if !kernel.leaves().iter().any(|leaf| matches!(leaf, Kernel::Formula(_))) {
+        return Ok(());
+    }
+    let rows: Vec<usize> = random::permutation(0, points.len()).into_iter().take(150).collect();
+    let sample = points.select(&rows);
+    let between = Points::from_fn(100, points.dims(), |index, axis| {
+        let (from, to) = (sample.axis(axis)[index % rows.len()], sample.axis(axis)[(index * 7 + 1) % rows.len()]);
+        from + (to - from) * 0.93f64.powi(index as i32 + 1)
+    });
+    let probes = sample.followed_by(&between);
+    let matrix = kernel.matrix(&probes, &probes);
+    if !matrix.iter().all(|entry| entry.is_finite()) {
+        return Err(Subject::Kernel.error("the formula is not finite for some pairs of points, such as a point with itself"));
+    }
+    let size = matrix.iter().fold(0.0, |largest, entry| entry.abs().max(largest));
+    if matrix.iter().zip(matrix.t()).any(|(entry, mirrored)| (entry - mirrored).abs() > 1e-9 * size) {
+        return Err(Subject::Kernel.error("the formula is not symmetric: swapping `a_` and `b_` must not change it"));
+    }
+    let (eigenvalues, _) = linalg::symmetric_eigen(matrix.view())?;
+    if eigenvalues[0] < -1e-8 * size {
+        return Err(Subject::Kernel.error("the formula is not positive definite, so it is no covariance function"));
+    }
+    Ok(())
+}

@@ -1,0 +1,180 @@
+//! The posterior of the parameters, by the No-U-Turn sampler.
+
+use std::collections::HashMap;
+
+use nuts_rs::{Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings};
+use rayon::prelude::*;
+
+use super::convergence;
+use super::likelihood::{Likelihood, Objective};
+use super::{Prior, Role, Space};
+use crate::gp::math::{random, stats};
+use crate::gp::{Error, Progress, Result, Subject, Warning};
+
+pub const CHAINS: usize = 4;
+pub const WARM_UP: usize = 200;
+
+pub struct Summary {
+    pub mean: f64,
+    pub sd: f64,
+    pub median: f64,
+    pub interval_95: [f64; 2],
+    pub r_hat: f64,
+    pub effective_size: f64,
+}
+
+pub struct Sample {
+    /// Each draw holds the value of every fitted parameter. The chains follow one another.
+    pub draws: Vec<Vec<f64>>,
+    pub summaries: Vec<Summary>,
+    pub divergences: usize,
+}
+
+/// The posterior density over unbounded coordinates, which a logistic curve maps into the box.
+#[derive(Clone, Copy)]
+struct Density<'a> {
+    objective: &'a Objective<'a>,
+    space: &'a Space<'a>,
+    priors: &'a [Prior],
+    bounds: &'a [(f64, f64)],
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct Failure(#[from] Error);
+
+impl LogpError for Failure {
+    fn is_recoverable(&self) -> bool {
+        matches!(self.0, Error::NotPositiveDefinite)
+    }
+}
+
+impl Density<'_> {
+    /// The position in the box, and the share of the way across it.
+    fn position(&self, unbounded: &[f64]) -> (Vec<f64>, Vec<f64>) {
+        let shares = unbounded.iter().map(|x| 1.0 / (1.0 + (-x).exp()));
+        shares.zip(self.bounds).map(|(share, (low, high))| (low + share * (high - low), share)).unzip()
+    }
+}
+
+impl HasDims for Density<'_> {
+    fn dim_sizes(&self) -> HashMap<String, u64> {
+        HashMap::from([("unconstrained_parameter".into(), self.dim() as u64)])
+    }
+}
+
+impl CpuLogpFunc for Density<'_> {
+    type LogpError = Failure;
+    type FlowParameters = ();
+    type ExpandedVector = Vec<f64>;
+
+    fn dim(&self) -> usize {
+        self.space.len()
+    }
+
+    fn logp(&mut self, unbounded: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Failure> {
+        let (position, shares) = self.position(unbounded);
+        let (misfit, slopes) = self.objective.evaluate(&position)?.ok_or(Error::NotPositiveDefinite)?;
+        let mut total = -misfit;
+        for (slot, share) in shares.into_iter().enumerate() {
+            let (value, stretch) = self.space.value(slot, position[slot]);
+            let (prior, prior_slope) = self.priors[slot].log_density(value);
+            let (low, high) = self.bounds[slot];
+            total += prior + stretch.ln() + (share * (1.0 - share)).ln();
+            let by_position = -slopes[slot] + prior_slope * stretch + f64::from(self.space.is_logarithmic(slot));
+            gradient[slot] = by_position * (high - low) * share * (1.0 - share) + 1.0 - 2.0 * share;
+        }
+        Ok(total)
+    }
+
+    fn expand_vector<R: rand::Rng + ?Sized>(&mut self, _: &mut R, unbounded: &[f64]) -> std::result::Result<Vec<f64>, CpuMathError> {
+        Ok(unbounded.to_vec())
+    }
+}
+
+/// About `count` draws in all. The trend's coefficients are integrated out under a flat prior.
+pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progress) -> Result<Sample> {
+    let space = likelihood.space;
+    let peak = likelihood.maximise(progress.part(0.0, 0.05))?.values;
+    let objective = likelihood.objective(likelihood.problem, &peak, 0.0, progress)?;
+    let priors: Vec<Prior> = (0..space.len()).map(|slot| prior(space, slot, peak[slot])).collect();
+    let mut bounds = space.bounds();
+    for (slot, bound) in bounds.iter_mut().enumerate().filter(|(slot, _)| space.parameters[*slot].role == Role::Azimuth) {
+        // A bearing repeats every half turn.
+        *bound = (bound.0.max(space.coordinate(slot, peak[slot] - 90.0)), bound.1.min(space.coordinate(slot, peak[slot] + 90.0)));
+    }
+    let density = Density { objective: &objective, space, priors: &priors, bounds: &bounds };
+    let length = count.div_ceil(CHAINS);
+    let counter = progress.part(0.05, 1.0).counter(CHAINS * (WARM_UP + length));
+    let failed = |error: anyhow::Error| progress.check().err().unwrap_or_else(|| Subject::Fit.error(format!("the sampler failed: {error}")));
+    let chains = (0..CHAINS).into_par_iter().map(|index| {
+        let mut stream = random::stream(seed, index);
+        let start: Vec<f64> = (space.position(&peak).iter().zip(&bounds))
+            .map(|(x, (low, high))| ((x + 0.2 * random::normal(&mut stream) - low) / (high - low).max(1e-300)).clamp(0.02, 0.98))
+            .map(|share| (share / (1.0 - share)).ln())
+            .collect();
+        let mut settings = DiagNutsSettings { num_tune: WARM_UP as u64, maxdepth: 7, ..Default::default() };
+        settings.adapt_options.step_size_settings.target_accept = 0.85;
+        let mut chain = settings.new_chain(index as u64, CpuMath::new(density), &mut stream).map_err(|error| failed(error.into()))?;
+        chain.set_position(&start).map_err(failed)?;
+        let (mut draws, mut divergences) = (Vec::new(), 0);
+        for step in 0..WARM_UP + length {
+            let (unbounded, report) = chain.draw().map_err(failed)?;
+            counter.add(1)?;
+            if step >= WARM_UP {
+                draws.push(space.values(&density.position(&unbounded).0));
+                divergences += usize::from(report.diverging);
+            }
+        }
+        Ok((draws, divergences))
+    });
+    let (chains, divergences): (Vec<_>, Vec<usize>) = chains.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    let draws: Vec<Vec<f64>> = chains.concat();
+    let summaries = (0..space.len()).map(|slot| summarise(&draws.iter().map(|draw| draw[slot]).collect::<Vec<_>>())).collect();
+    Ok(Sample { draws, summaries, divergences: divergences.iter().sum() })
+}
+
+/// With none given, a wide prior around the scale of the data.
+fn prior(space: &Space, slot: usize, peak: f64) -> Prior {
+    let parameter = &space.parameters[slot];
+    let around = |median: f64, log_sd: f64| Prior::LogNormal { median, log_sd };
+    parameter.steering.prior.unwrap_or(match parameter.role {
+        _ if !space.is_logarithmic(slot) => Prior::Uniform,
+        Role::Period(_) | Role::Unknown => around(parameter.steering.initial.unwrap_or(peak), 2.0),
+        Role::Variance | Role::Noise => around(space.start[slot], 2.0),
+        Role::Nu => around(space.start[slot], 1.0),
+        _ => around(space.start[slot], 1.5),
+    })
+}
+
+fn summarise(values: &[f64]) -> Summary {
+    let sorted = stats::sorted(values);
+    let (r_hat, effective_size) = convergence::diagnose(values, CHAINS);
+    Summary {
+        mean: stats::mean(values),
+        sd: stats::variance(values).sqrt(),
+        median: stats::quantile(&sorted, 0.5),
+        interval_95: [0.025, 0.975].map(|level| stats::quantile(&sorted, level)),
+        r_hat,
+        effective_size,
+    }
+}
+
+impl Sample {
+    /// At most `count` draws, evenly spaced.
+    pub fn thinned(&self, count: usize) -> Vec<Vec<f64>> {
+        self.draws.iter().step_by(self.draws.len().div_ceil(count)).cloned().collect()
+    }
+
+    pub fn warnings(&self, space: &Space) -> Vec<Warning> {
+        let unmixed = self.summaries.iter().zip(space.parameters).filter(|(summary, _)| summary.r_hat > 1.05 || summary.effective_size < 100.0);
+        let unmixed = unmixed.map(|(Summary { r_hat, effective_size, .. }, parameter)| {
+            let detail = format!("`{}` has an R-hat of {r_hat:.3} and {effective_size:.0} effective draws; ask for more `draws`", parameter.name);
+            Warning::new("not_converged", detail)
+        });
+        let diverged = (self.divergences * 100 > self.draws.len()).then(|| {
+            Warning::new("divergences", format!("{} of {} transitions diverged; tighter priors may help", self.divergences, self.draws.len()))
+        });
+        unmixed.chain(diverged).collect()
+    }
+}

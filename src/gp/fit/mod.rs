@@ -1,0 +1,22 @@
+//! Estimating parameters: by likelihood, from the variogram, or by sampling their posterior.
+
+pub mod by_variogram;
+pub mod checks;
+mod convergence;
+pub mod likelihood;
+pub mod mcmc;
+mod parameter;
+mod space;
+mod starts;
+mod subsample;
+
+pub use parameter::{Parameter, Prior, Role, Steering};
+pub use space::Space;
+pub use subsample::subsample;
+
+/// The values of the fitted parameters, by slot.
+#[derive(Clone)]
+pub struct Estimate {
+    pub values: Vec<f64>,
+    pub converged: bool,
+}

@@ -1,0 +1,179 @@
+//! The box in which parameters are searched. It scales with the data, so units do not matter.
+
+use super::{Parameter, Role};
+use crate::gp::kernel::{Kernel, Param};
+use crate::gp::math::stats;
+use crate::gp::{Points, Problem};
+
+/// How an optimiser's coordinate maps to a value.
+#[derive(Clone, Copy)]
+enum Scale {
+    /// The logarithm of the value plus a floor. With a floor, a variance near zero still feels a slope.
+    Log { floor: f64 },
+    Linear { unit: f64 },
+}
+
+pub struct Space<'a> {
+    pub parameters: &'a [Parameter],
+    /// The first guess, and the bounds, as values.
+    pub start: Vec<f64>,
+    pub limits: Vec<(f64, f64)>,
+    scales: Vec<Scale>,
+}
+
+impl<'a> Space<'a> {
+    pub fn new(problem: &Problem, parameters: &'a [Parameter]) -> Self {
+        let points = &*problem.system.points;
+        let mut natural: Vec<f64> = parameters.iter().map(|parameter| natural_start(&parameter.role, problem)).collect();
+        let probes = points.select(&(0..points.len()).step_by(points.len().div_ceil(64)).collect::<Vec<_>>());
+        share_variance(&problem.system.kernel, problem.variance(), &probes, &mut natural);
+        let mut space = Self { parameters, start: Vec::new(), limits: Vec::new(), scales: Vec::new() };
+        for (parameter, natural) in parameters.iter().zip(natural) {
+            space.push(parameter, natural, points);
+        }
+        space
+    }
+
+    fn push(&mut self, Parameter { role, steering, .. }: &Parameter, natural: f64, points: &Points) {
+        let given = || [steering.initial, steering.min, steering.max].into_iter().flatten();
+        let unit = match role {
+            Role::Azimuth => Some(1f64.to_degrees()),
+            Role::Offset(axis) => Some(extent(points, &[*axis])),
+            Role::Unknown if given().any(|value| value < 0.0) || steering.initial == Some(0.0) => {
+                Some(given().fold(0.0, |largest, value| value.abs().max(largest))).map(|size| if size > 0.0 { size } else { 1.0 })
+            }
+            _ => None,
+        };
+        let guess = steering.initial.unwrap_or(natural).max(steering.min.unwrap_or(f64::MIN)).min(steering.max.unwrap_or(f64::MAX));
+        let (mut low, mut high) = if let Some(unit) = unit {
+            (guess - 100.0 * unit, guess + 100.0 * unit)
+        } else {
+            let (down, up) = match role {
+                Role::Variance => (1e-7, 1e6),
+                Role::Noise => (1e-7, 1e3),
+                Role::Length(_) => (1e-5, 1e3),
+                Role::Period(_) => (1e-5, 1e2),
+                Role::Nu => (1e-2, 1e2),
+                Role::Unknown => (1e-30, 1e30),
+                _ => (1e-3, 1e4),
+            };
+            let least = (natural * down).min(if guess > 0.0 { guess / 100.0 } else { f64::MAX });
+            (least, (natural * up).max(guess * 100.0))
+        };
+        if let Some((from, to)) = steering.prior.and_then(super::Prior::bulk) {
+            (low, high) = (if unit.is_some() || from > 0.0 { low.min(from) } else { low }, high.max(to));
+        }
+        // A logarithm cannot reach zero, so a `min` of 0 leaves the default bound in place.
+        let low = steering.min.filter(|&min| unit.is_some() || min > 0.0).unwrap_or(low);
+        let high = steering.max.unwrap_or(high).max(low);
+        let floor = if *role == Role::Variance { 1e-4 * natural.min(guess.max(low)) } else { 0.0 };
+        self.scales.push(unit.map_or(Scale::Log { floor }, |unit| Scale::Linear { unit }));
+        self.start.push(guess.clamp(low, high));
+        self.limits.push((low, high));
+    }
+
+    pub fn len(&self) -> usize {
+        self.parameters.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parameters.is_empty()
+    }
+
+    pub fn is_logarithmic(&self, slot: usize) -> bool {
+        matches!(self.scales[slot], Scale::Log { .. })
+    }
+
+    pub fn coordinate(&self, slot: usize, value: f64) -> f64 {
+        match self.scales[slot] {
+            Scale::Log { floor } => (value + floor).ln(),
+            Scale::Linear { unit } => value / unit,
+        }
+    }
+
+    /// The value at a coordinate, and its derivative by the coordinate.
+    pub fn value(&self, slot: usize, coordinate: f64) -> (f64, f64) {
+        let (value, slope) = match self.scales[slot] {
+            Scale::Log { floor } => (coordinate.exp() - floor, coordinate.exp()),
+            Scale::Linear { unit } => (coordinate * unit, unit),
+        };
+        let (low, high) = self.limits[slot];
+        // A parameter at its bound is reported as the bound itself, with no rounding.
+        let snapped = [low, high].into_iter().find(|&limit| self.coordinate(slot, limit) == coordinate);
+        (snapped.unwrap_or(value.clamp(low, high)), slope)
+    }
+
+    pub fn position(&self, values: &[f64]) -> Vec<f64> {
+        values.iter().zip(&self.limits).enumerate().map(|(slot, (value, &(low, high)))| self.coordinate(slot, value.clamp(low, high))).collect()
+    }
+
+    pub fn values(&self, position: &[f64]) -> Vec<f64> {
+        position.iter().enumerate().map(|(slot, &coordinate)| self.value(slot, coordinate).0).collect()
+    }
+
+    pub fn bounds(&self) -> Vec<(f64, f64)> {
+        self.limits.iter().enumerate().map(|(slot, &(low, high))| (self.coordinate(slot, low), self.coordinate(slot, high))).collect()
+    }
+
+    /// Brings each freely fitted bearing into [0, 180), along the longer of two freely fitted lengths.
+    pub fn tidy_bearings(&self, kernel: &Kernel, values: &mut [f64]) {
+        let unbounded = |param: Param| {
+            param.slot.filter(|&slot| self.parameters[slot].steering.min.or(self.parameters[slot].steering.max).is_none())
+        };
+        for leaf in kernel.leaves() {
+            let Kernel::Radial { metric, .. } = leaf else { continue };
+            let Some(bearing) = metric.azimuth_deg.and_then(unbounded) else { continue };
+            if let (Some(along), Some(across)) = (unbounded(metric.lengths[0].1), unbounded(metric.lengths[1].1))
+                && values[along] < values[across]
+            {
+                values.swap(along, across);
+                values[bearing] += 90.0;
+            }
+            values[bearing] = values[bearing].rem_euclid(180.0);
+        }
+    }
+}
+
+/// The diagonal of the data's box over these axes, or 1 where they do not vary.
+pub(super) fn extent(points: &Points, axes: &[usize]) -> f64 {
+    Some(points.diagonal(axes.iter().copied())).filter(|&extent| extent > 0.0).unwrap_or(1.0)
+}
+
+fn natural_start(role: &Role, problem: &Problem) -> f64 {
+    let points = &*problem.system.points;
+    match role {
+        Role::Variance | Role::PhaseLength | Role::Alpha | Role::Nu | Role::Unknown => 1.0,
+        Role::Noise => 0.1 * problem.variance(),
+        // Distances add over the axes, so each axis needs a longer length as they multiply.
+        Role::Length(axes) => 0.2 * extent(points, axes) * (points.dims() as f64 / axes.len() as f64).sqrt(),
+        Role::Period(axis) => 0.2 * extent(points, &[*axis]),
+        Role::Azimuth => 45.0,
+        Role::Offset(axis) => stats::mean(points.axis(*axis)),
+    }
+}
+
+/// Sets the fitted amplitudes so that the kernel's variance is about `target`.
+fn share_variance(kernel: &Kernel, target: f64, probes: &Points, values: &mut [f64]) {
+    let size = |kernel: &Kernel, values: &[f64]| {
+        Some(stats::mean(&kernel.at(values).variances(probes))).filter(|size| size.is_normal() && *size > 0.0).unwrap_or(1.0)
+    };
+    let mut set = |param: &Param, value: f64| param.slot.into_iter().for_each(|slot| values[slot] = value);
+    match kernel {
+        Kernel::Sum(terms) => terms.iter().for_each(|term| share_variance(term, target / terms.len() as f64, probes, values)),
+        Kernel::Product(terms) => {
+            terms.iter().for_each(|term| share_variance(term, 1.0, probes, values));
+            // Each factor in turn makes up what is still missing, if it has an amplitude to do so.
+            for term in terms {
+                let wanted = size(term, values) * target / size(kernel, values);
+                share_variance(term, wanted, probes, values);
+            }
+        }
+        Kernel::Linear { variance, bias, offsets } => {
+            let axes: Vec<usize> = offsets.iter().map(|(axis, _)| *axis).collect();
+            set(variance, 6.0 * target / extent(probes, &axes).powi(2));
+            set(bias, 0.5 * target);
+        }
+        Kernel::Radial { variance, .. } | Kernel::Periodic { variance, .. } | Kernel::Shared { variance, .. } => set(variance, target),
+        Kernel::Formula(_) => {}
+    }
+}

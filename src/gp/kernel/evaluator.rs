@@ -1,0 +1,178 @@
+//! Feeds a kernel with strips of point pairs, so that its tree is walked once per strip and the
+//! inner loops run in SIMD on data in the first-level cache.
+
+use std::ops::Range;
+
+use super::{Kernel, Param};
+use crate::gp::Points;
+use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::simd::{self, vectorised};
+
+pub const STRIP: usize = 256;
+
+#[derive(Clone)]
+#[repr(align(64))]
+pub(super) struct Strip(pub [f64; STRIP]);
+
+impl Strip {
+    pub const ZERO: Self = Self([0.0; STRIP]);
+}
+
+/// Pairs of points, axis by axis.
+pub(super) struct Pairs {
+    len: usize,
+    deltas: Vec<Strip>,
+    /// The points themselves, kept only for kernels that are not stationary.
+    ends: Vec<[Strip; 2]>,
+}
+
+impl Pairs {
+    #[inline(always)]
+    pub fn delta(&self, axis: usize) -> &[f64] {
+        &self.deltas[axis].0[..self.len]
+    }
+
+    /// `side` is 0 for the first point of each pair, and 1 for the second.
+    #[inline(always)]
+    pub fn end(&self, side: usize, axis: usize) -> &[f64] {
+        &self.ends[axis][side].0[..self.len]
+    }
+}
+
+/// A strip for each fitted parameter that the kernel has reached so far. No two terms share one.
+#[derive(Default)]
+pub(super) struct Derivatives {
+    strips: Vec<Strip>,
+    slots: Vec<usize>,
+    len: usize,
+}
+
+impl Derivatives {
+    /// The strip of a fitted parameter. It starts at zero.
+    pub fn of(&mut self, param: Param) -> Option<&mut [f64]> {
+        let slot = param.slot?;
+        if self.strips.len() <= slot {
+            self.strips.resize(slot + 1, Strip::ZERO);
+        }
+        let strip = &mut self.strips[slot].0[..self.len];
+        if !self.slots.contains(&slot) {
+            self.slots.push(slot);
+            strip.fill(0.0);
+        }
+        Some(strip)
+    }
+
+    pub fn written(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Multiplies some strips, counted in the order in which they were reached.
+    pub fn multiply(&mut self, written: Range<usize>, factors: &[f64]) {
+        self.slots[written].iter().for_each(|&slot| simd::multiply(&mut self.strips[slot].0[..self.len], factors));
+    }
+}
+
+/// One thread's working space for a kernel.
+pub struct Evaluator<'a> {
+    kernel: &'a Kernel,
+    pairs: Pairs,
+    derivatives: Derivatives,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(kernel: &'a Kernel, dims: usize) -> Self {
+        let ends = vec![[Strip::ZERO; 2]; if kernel.is_stationary() { 0 } else { dims }];
+        Self { kernel, pairs: Pairs { len: 0, deltas: vec![Strip::ZERO; dims], ends }, derivatives: Derivatives::default() }
+    }
+
+    /// How many more pairs the strip takes.
+    pub fn room(&self) -> usize {
+        STRIP - self.pairs.len
+    }
+
+    /// Adds pairs to the strip. `sides(axis)` gives `N` first points, which repeat, and the second points.
+    #[inline(always)]
+    pub fn push<'p, const N: usize>(&mut self, sides: impl Fn(usize) -> ([f64; N], &'p [f64])) {
+        let start = self.pairs.len;
+        for (axis, deltas) in self.pairs.deltas.iter_mut().enumerate() {
+            let (firsts, seconds) = sides(axis);
+            let places = start..start + seconds.len();
+            let deltas = deltas.0[places.clone()].as_chunks_mut::<N>().0;
+            for (deltas, seconds) in deltas.iter_mut().zip(seconds.as_chunks::<N>().0) {
+                *deltas = std::array::from_fn(|lane| firsts[lane] - seconds[lane]);
+            }
+            if let Some([first, second]) = self.pairs.ends.get_mut(axis) {
+                first.0[places.clone()].as_chunks_mut::<N>().0.fill(firsts);
+                second.0[places.clone()].copy_from_slice(seconds);
+            }
+            self.pairs.len = places.end;
+        }
+    }
+
+    /// Writes the covariances of the pairs, and empties the strip.
+    pub fn flush(&mut self, out: &mut [f64]) {
+        self.kernel.evaluate(&self.pairs, &mut out[..self.pairs.len], None);
+        self.pairs.len = 0;
+    }
+
+    /// Adds the gradient of Σ weight · covariance over the pairs, and empties the strip.
+    pub fn flush_gradient(&mut self, weights: &[f64], gradient: &mut [f64]) {
+        let len = self.pairs.len;
+        self.derivatives.len = len;
+        let mut values = Strip::ZERO;
+        self.kernel.evaluate(&self.pairs, &mut values.0[..len], Some(&mut self.derivatives));
+        for slot in self.derivatives.slots.drain(..) {
+            gradient[slot] += simd::dot(&weights[..len], &self.derivatives.strips[slot].0);
+        }
+        self.pairs.len = 0;
+    }
+
+    fn push_fan(&mut self, from: &Points, index: usize, to: &Points, rows: Range<usize>) {
+        vectorised!(self.push(|axis| ([from.axis(axis)[index]], &to.axis(axis)[rows.clone()])));
+    }
+
+    /// The covariances of one point of `from` with the points of `to` from `start` on.
+    pub fn fan(&mut self, from: &Points, index: usize, to: &Points, start: usize, out: &mut [f64]) {
+        for (strip, out) in out.chunks_mut(STRIP).enumerate() {
+            let first = start + strip * STRIP;
+            self.push_fan(from, index, to, first..first + out.len());
+            self.flush(out);
+        }
+    }
+
+    /// Adds the gradient of the weighted sum of the covariances that `fan` gives.
+    pub fn fan_gradient(&mut self, from: &Points, index: usize, to: &Points, start: usize, weights: &[f64], gradient: &mut [f64]) {
+        for (strip, weights) in weights.chunks(STRIP).enumerate() {
+            let first = start + strip * STRIP;
+            self.push_fan(from, index, to, first..first + weights.len());
+            self.flush_gradient(weights, gradient);
+        }
+    }
+}
+
+impl Kernel {
+    /// One row for each point of `rows`, and one column for each of `columns`.
+    pub fn matrix(&self, rows: &Points, columns: &Points) -> Matrix {
+        let mut evaluator = Evaluator::new(self, rows.dims());
+        let mut matrix = linalg::zeros(rows.len(), columns.len());
+        for index in 0..columns.len() {
+            evaluator.fan(columns, index, rows, 0, linalg::column_mut(&mut matrix, index));
+        }
+        matrix
+    }
+
+    /// The prior variance at each point.
+    pub fn variances(&self, points: &Points) -> Vec<f64> {
+        let mut evaluator = Evaluator::new(self, points.dims());
+        let distinct = if self.is_stationary() { points.len().min(1) } else { points.len() };
+        let mut variances = vec![0.0; distinct];
+        for (strip, out) in variances.chunks_mut(STRIP).enumerate() {
+            for index in strip * STRIP..strip * STRIP + out.len() {
+                evaluator.push(|axis| ([points.axis(axis)[index]], &points.axis(axis)[index..=index]));
+            }
+            evaluator.flush(out);
+        }
+        variances.resize(points.len(), variances.first().copied().unwrap_or(0.0));
+        variances
+    }
+}

@@ -1,0 +1,101 @@
+//! Scaled distance: a length per axis, with the first two axes perhaps rotated.
+
+use super::Param;
+use super::evaluator::{Derivatives, Pairs};
+use crate::gp::Points;
+use crate::gp::math::simd::vectorised;
+
+#[derive(Clone, Debug)]
+pub struct Metric {
+    /// Axes may share a slot.
+    pub lengths: Vec<(usize, Param)>,
+    /// The bearing of the first length, clockwise from the second axis.
+    pub azimuth_deg: Option<Param>,
+}
+
+/// A principal direction over its length: `weights · (Δ_axes[0], Δ_axes[1])` is a scaled distance.
+#[derive(Clone, Copy)]
+struct Direction {
+    axes: [usize; 2],
+    weights: [f64; 2],
+}
+
+impl Direction {
+    #[inline(always)]
+    fn project<'a>(self, pairs: &'a Pairs) -> impl Iterator<Item = f64> + 'a {
+        let [a, b] = self.weights;
+        pairs.delta(self.axes[0]).iter().zip(pairs.delta(self.axes[1])).map(move |(x, y)| a.mul_add(*x, b * y))
+    }
+}
+
+impl Metric {
+    fn direction(&self, index: usize) -> Direction {
+        let (axis, length) = self.lengths[index];
+        let Some(azimuth) = self.azimuth_deg.filter(|_| index < 2) else {
+            return Direction { axes: [axis; 2], weights: [1.0 / length.value, 0.0] };
+        };
+        let (sin, cos) = azimuth.value.to_radians().sin_cos();
+        let unit = if index == 0 { [sin, cos] } else { [cos, -sin] };
+        Direction { axes: [self.lengths[0].0, self.lengths[1].0], weights: unit.map(|part| part / length.value) }
+    }
+
+    /// Coordinates in which this metric is the plain Euclidean one.
+    pub fn scale(&self, points: &Points) -> Points {
+        let scaled = (0..self.lengths.len()).map(|index| {
+            let Direction { axes, weights } = self.direction(index);
+            points.axis(axes[0]).iter().zip(points.axis(axes[1])).map(|(x, y)| weights[0] * x + weights[1] * y).collect()
+        });
+        Points::from_axes(&scaled.collect::<Vec<Vec<f64>>>())
+    }
+
+    /// The unit vector of a principal direction, in a space of `dims` axes.
+    pub fn unit_vector(&self, index: usize, dims: usize) -> Vec<f64> {
+        let Direction { axes, weights } = self.direction(index);
+        let mut unit = vec![0.0; dims];
+        axes.iter().zip(weights).for_each(|(&axis, weight)| unit[axis] += weight * self.lengths[index].1.value);
+        unit
+    }
+
+    pub fn is_isotropic(&self) -> bool {
+        self.lengths.iter().all(|(_, length)| *length == self.lengths[0].1)
+    }
+
+    pub(super) fn squared_distances(&self, pairs: &Pairs, out: &mut [f64]) {
+        // Two directions at once, since most data are maps.
+        let first = self.direction(0);
+        let second = if self.lengths.len() > 1 { self.direction(1) } else { Direction { weights: [0.0; 2], ..first } };
+        vectorised!({
+            for ((out, u), v) in out.iter_mut().zip(first.project(pairs)).zip(second.project(pairs)) {
+                *out = u.mul_add(u, v * v);
+            }
+            for &(axis, length) in self.lengths.iter().skip(2) {
+                let weight = length.value.powi(-2);
+                for (out, delta) in out.iter_mut().zip(pairs.delta(axis)) {
+                    *out = (weight * delta).mul_add(*delta, *out);
+                }
+            }
+        });
+    }
+
+    /// The chain rule, from `scale · slopes`, the derivative by the squared distance.
+    pub(super) fn add_derivatives(&self, pairs: &Pairs, scale: f64, slopes: &[f64], derivatives: &mut Derivatives) {
+        for (index, &(_, length)) in self.lengths.iter().enumerate() {
+            let Some(out) = derivatives.of(length) else { continue };
+            let (direction, factor) = (self.direction(index), -2.0 * scale / length.value);
+            vectorised!(for ((out, slope), u) in out.iter_mut().zip(slopes).zip(direction.project(pairs)) {
+                *out = (u * u * slope).mul_add(factor, *out);
+            });
+        }
+        if let Some(out) = self.azimuth_deg.and_then(|azimuth| derivatives.of(azimuth)) {
+            let ratio = self.lengths[1].1.value / self.lengths[0].1.value;
+            let factor = (2.0 * scale * (ratio - 1.0 / ratio)).to_radians();
+            let (along, across) = (self.direction(0), self.direction(1));
+            vectorised!({
+                let projections = along.project(pairs).zip(across.project(pairs));
+                for ((out, slope), (u, v)) in out.iter_mut().zip(slopes).zip(projections) {
+                    *out = u * v * slope * factor;
+                }
+            });
+        }
+    }
+}

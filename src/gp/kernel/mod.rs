@@ -1,0 +1,93 @@
+//! Covariance functions: a tree of sums and products, evaluated on strips of point pairs.
+
+mod evaluator;
+pub mod formula;
+mod matern;
+mod metric;
+mod profile;
+mod structure;
+mod terms;
+
+pub use evaluator::{Evaluator, STRIP};
+pub use metric::Metric;
+pub use profile::Profile;
+
+/// A number in a model. If it is fitted, `slot` is its place in the vector of fitted values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Param {
+    pub value: f64,
+    pub slot: Option<usize>,
+}
+
+impl Param {
+    pub fn fixed(value: f64) -> Self {
+        Self { value, slot: None }
+    }
+
+    /// Its value is a placeholder until `at` sets it.
+    pub fn fitted(slot: usize) -> Self {
+        Self { value: 1.0, slot: Some(slot) }
+    }
+
+    pub fn at(self, values: &[f64]) -> Self {
+        Self { value: self.slot.map_or(self.value, |slot| values[slot]), ..self }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Kernel {
+    Sum(Vec<Kernel>),
+    Product(Vec<Kernel>),
+    Radial { variance: Param, profile: Profile, metric: Metric },
+    Periodic { variance: Param, period: Param, lengths: Vec<(usize, Param)> },
+    Linear { variance: Param, bias: Param, offsets: Vec<(usize, Param)> },
+    /// Shared by points that agree on all these axes: a nugget, or with no axes a constant.
+    Shared { variance: Param, axes: Vec<usize> },
+    Formula(formula::Formula),
+}
+
+impl Kernel {
+    /// The same kernel with the fitted parameters set to `values`.
+    pub fn at(&self, values: &[f64]) -> Self {
+        let mut kernel = self.clone();
+        kernel.update_leaves(&mut |leaf| {
+            leaf.own_params().into_iter().for_each(|param| *param = param.at(values));
+            if let Self::Radial { profile, .. } = leaf {
+                profile.refresh();
+            }
+        });
+        kernel
+    }
+
+    pub fn leaves(&self) -> Vec<&Self> {
+        match self {
+            Self::Sum(terms) | Self::Product(terms) => terms.iter().flat_map(Self::leaves).collect(),
+            leaf => vec![leaf],
+        }
+    }
+
+    fn update_leaves(&mut self, update: &mut impl FnMut(&mut Self)) {
+        match self {
+            Self::Sum(terms) | Self::Product(terms) => terms.iter_mut().for_each(|term| term.update_leaves(update)),
+            leaf => update(leaf),
+        }
+    }
+
+    fn own_params(&mut self) -> Vec<&mut Param> {
+        fn with<'a>(mut params: Vec<&'a mut Param>, per_axis: &'a mut [(usize, Param)]) -> Vec<&'a mut Param> {
+            params.extend(per_axis.iter_mut().map(|(_, param)| param));
+            params
+        }
+        match self {
+            Self::Sum(_) | Self::Product(_) => Vec::new(),
+            Self::Radial { variance, profile, metric } => {
+                let optional = profile.shape_mut().into_iter().chain(metric.azimuth_deg.as_mut());
+                with(optional.chain([variance]).collect(), &mut metric.lengths)
+            }
+            Self::Periodic { variance, period, lengths } => with(vec![variance, period], lengths),
+            Self::Linear { variance, bias, offsets } => with(vec![variance, bias], offsets),
+            Self::Shared { variance, .. } => vec![variance],
+            Self::Formula(formula) => formula.params.iter_mut().collect(),
+        }
+    }
+}

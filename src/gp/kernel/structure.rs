@@ -1,0 +1,104 @@
+//! What the form of a kernel implies: stationarity, reach, nuggets, and what counts as near.
+
+use super::{Kernel, Metric, Param};
+use crate::gp::Points;
+
+impl Kernel {
+    /// Whether the covariance depends on the difference between two points alone.
+    pub fn is_stationary(&self) -> bool {
+        match self {
+            Self::Sum(terms) | Self::Product(terms) => terms.iter().all(Self::is_stationary),
+            Self::Linear { .. } => false,
+            Self::Formula(formula) => formula.is_stationary(),
+            _ => true,
+        }
+    }
+
+    /// Whether it depends on the distance over all `dims` axes alone.
+    pub fn is_isotropic(&self, dims: usize) -> bool {
+        self.leaves().iter().all(|leaf| match leaf {
+            Self::Radial { metric, .. } => metric.is_isotropic() && metric.lengths.len() == dims,
+            Self::Shared { axes, .. } => axes.is_empty() || axes.len() == dims,
+            Self::Formula(formula) => formula.is_stationary() && formula.axes().len() == dims,
+            _ => dims == 1,
+        })
+    }
+
+    /// The axes that it reads, in rising order.
+    pub fn axes(&self) -> Vec<usize> {
+        let firsts = |per_axis: &[(usize, Param)]| per_axis.iter().map(|(axis, _)| *axis).collect();
+        let mut axes: Vec<usize> = match self {
+            Self::Sum(terms) | Self::Product(terms) => terms.iter().flat_map(Self::axes).collect(),
+            Self::Radial { metric, .. } => firsts(&metric.lengths),
+            Self::Periodic { lengths: per_axis, .. } | Self::Linear { offsets: per_axis, .. } => firsts(per_axis),
+            Self::Shared { axes, .. } => axes.clone(),
+            Self::Formula(formula) => formula.axes(),
+        };
+        axes.sort_unstable();
+        axes.dedup();
+        axes
+    }
+
+    /// The kernel that means over the first `averaged` axes see: a nugget on them averages to zero.
+    pub fn averaged_over(&self, averaged: usize) -> Self {
+        let mut kernel = self.clone();
+        kernel.update_leaves(&mut |leaf| {
+            if let Self::Shared { variance, axes } = leaf
+                && axes.iter().any(|&axis| axis < averaged)
+            {
+                *variance = Param::fixed(0.0);
+            }
+        });
+        kernel
+    }
+
+    /// Metrics such that two different points are uncorrelated unless one puts them less than 1 apart.
+    /// `None` if the kernel's reach is endless.
+    pub fn support(&self) -> Option<Vec<&Metric>> {
+        match self {
+            Self::Sum(terms) => Some(terms.iter().map(Self::support).collect::<Option<Vec<_>>>()?.concat()),
+            Self::Product(terms) => terms.iter().filter_map(Self::support).min_by(|a, b| volume(a).total_cmp(&volume(b))),
+            Self::Radial { profile, metric, .. } if profile.has_compact_support() => Some(vec![metric]),
+            Self::Shared { axes, .. } if !axes.is_empty() => Some(Vec::new()),
+            _ => None,
+        }
+    }
+
+    /// Roughly what one pair costs, in units of one exponential.
+    pub fn cost(&self) -> f64 {
+        let costs = self.leaves().into_iter().map(|leaf| match leaf {
+            Self::Formula(formula) => formula.size() as f64,
+            Self::Radial { profile, .. } if profile.shape().is_none() => 1.0,
+            _ => 2.0,
+        });
+        costs.sum()
+    }
+
+    /// Coordinates in which near points are strongly correlated: those of the term that changes
+    /// fastest, and for axes that it leaves out those of the next.
+    pub fn proximity(&self, points: &Points) -> Metric {
+        let roughness = |variance: f64, metric: &Metric| {
+            let log_lengths = metric.lengths.iter().map(|(_, length)| length.value.ln());
+            variance / (log_lengths.sum::<f64>() / metric.lengths.len() as f64).exp()
+        };
+        let mut metrics: Vec<(f64, &Metric)> = (self.leaves().into_iter())
+            .filter_map(|leaf| match leaf {
+                Self::Radial { variance, metric, .. } => Some((roughness(variance.value, metric), metric)),
+                _ => None,
+            })
+            .collect();
+        metrics.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut joint = metrics.first().map_or(Metric { lengths: Vec::new(), azimuth_deg: None }, |first| first.1.clone());
+        let by_extent = (0..points.dims()).map(|axis| (axis, Param::fixed(points.diagonal([axis]).max(1e-300))));
+        for (axis, length) in metrics.iter().flat_map(|(_, metric)| metric.lengths.clone()).chain(by_extent) {
+            if joint.lengths.iter().all(|&(known, _)| known != axis) {
+                joint.lengths.push((axis, length));
+            }
+        }
+        joint
+    }
+}
+
+fn volume(metrics: &[&Metric]) -> f64 {
+    metrics.iter().map(|metric| metric.lengths.iter().map(|(_, length)| length.value).product::<f64>()).sum()
+}

@@ -1,0 +1,42 @@
+//! The default back end: pure Rust, so that it builds anywhere.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::{Accum, Par, Side};
+use faer_ext::IntoFaer;
+
+use super::{Matrix, View, ViewMut};
+use crate::gp::{Error, Result};
+
+pub const NAME: &str = "faer";
+
+/// `sum += scale · left · right`.
+pub fn multiply_add(sum: ViewMut, scale: f64, left: View, right: View) {
+    faer::linalg::matmul::matmul(sum.into_faer(), Accum::Add, left.into_faer(), right.into_faer(), scale, Par::Seq);
+}
+
+/// Reads the lower triangle, and leaves the factor there with zeros above it.
+pub fn cholesky(mut matrix: ViewMut) -> Result<()> {
+    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default()));
+    let stack = MemStack::new(&mut scratch);
+    cholesky_in_place(matrix.view_mut().into_faer(), Default::default(), Par::Seq, stack, Default::default())
+        .map_err(|_| Error::NotPositiveDefinite)?;
+    super::clear_upper(matrix);
+    Ok(())
+}
+
+pub fn solve_lower(lower: View, rhs: ViewMut) {
+    solve_lower_triangular_in_place(lower.into_faer(), rhs.into_faer(), Par::Seq);
+}
+
+pub fn solve_lower_transposed(lower: View, rhs: ViewMut) {
+    solve_upper_triangular_in_place(lower.into_faer().transpose(), rhs.into_faer(), Par::Seq);
+}
+
+/// Eigenvalues in rising order, and their vectors as columns.
+pub fn symmetric_eigen(matrix: View) -> Result<(Vec<f64>, Matrix)> {
+    let eigen = matrix.into_faer().self_adjoint_eigen(Side::Lower).map_err(|_| Error::NotPositiveDefinite)?;
+    let vectors = super::from_fn(matrix.nrows(), matrix.ncols(), |row, column| eigen.U()[(row, column)]);
+    Ok((eigen.S().column_vector().iter().copied().collect(), vectors))
+}

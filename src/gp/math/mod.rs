@@ -1,0 +1,16 @@
+//! Numerical tools that know nothing of Gaussian processes.
+
+pub mod linalg;
+pub mod neighbours;
+pub mod optimise;
+pub mod random;
+pub mod simd;
+pub mod stats;
+pub mod triangle;
+
+use std::ops::Range;
+
+/// Consecutive ranges of at most `width` that cover `0..len`.
+pub fn tiles(len: usize, width: usize) -> Vec<Range<usize>> {
+    (0..len).step_by(width).map(|start| start..len.min(start + width)).collect()
+}

@@ -1,0 +1,109 @@
+//! Branch-free elementary functions, written so that loops over them vectorise.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
+
+/// Compiles a block once per instruction set, and runs the best that this processor has.
+/// Whatever the block calls must be `#[inline(always)]`, or it stays scalar.
+macro_rules! vectorised {
+    ($body:expr) => {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorised;
+
+/// Adding this rounds to an integer, which is then in the low bits.
+const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+/// What `LN_2` loses to rounding.
+const LN_2_TAIL: f64 = 2.319_046_813_846_299_6e-17;
+
+const INVERSE_FACTORIALS: [f64; 22] = {
+    let mut terms = [1.0; 22];
+    let mut k = 1;
+    while k < terms.len() {
+        terms[k] = terms[k - 1] / k as f64;
+        k += 1;
+    }
+    terms
+};
+
+/// The polynomial with `terms` coefficients, lowest power first.
+#[inline(always)]
+pub fn polynomial(x: f64, terms: usize, coefficient: impl Fn(usize) -> f64) -> f64 {
+    let mut sum = coefficient(terms - 1);
+    for power in (0..terms - 1).rev() {
+        sum = sum.mul_add(x, coefficient(power));
+    }
+    sum
+}
+
+/// Exactly zero below -700, and meaningless above 709.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    let shifted = x.mul_add(LOG2_E, ROUNDER);
+    let octaves = shifted - ROUNDER;
+    let rest = octaves.mul_add(-LN_2_TAIL, octaves.mul_add(-LN_2, x));
+    // Even and odd powers apart: two short dependency chains in place of one long one.
+    let even = polynomial(rest * rest, 7, |k| INVERSE_FACTORIALS[2 * k]);
+    let odd = polynomial(rest * rest, 6, |k| INVERSE_FACTORIALS[2 * k + 1]);
+    let scale = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
+    if x < -700.0 { 0.0 } else { odd.mul_add(rest, even) * scale }
+}
+
+/// For positive, normal arguments.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    let biased = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
+    let octaves = f64::from_bits(ROUNDER.to_bits() | biased) - (ROUNDER + 1023.0);
+    let mantissa = f64::from_bits(x.to_bits().wrapping_sub(biased.wrapping_sub(1023) << 52));
+    let s = (mantissa - 1.0) / (mantissa + 1.0);
+    octaves.mul_add(LN_2, s * polynomial(s * s, 10, |k| 2.0 / (2 * k + 1) as f64))
+}
+
+/// sin(πx) and cos(πx), both with the same, arbitrary sign.
+#[inline(always)]
+pub fn sin_cos_pi(x: f64) -> (f64, f64) {
+    let angle = PI * (x - ((x + ROUNDER) - ROUNDER));
+    let series = -angle * angle;
+    (
+        angle * polynomial(series, 11, |k| INVERSE_FACTORIALS[2 * k + 1]),
+        polynomial(series, 11, |k| INVERSE_FACTORIALS[2 * k]),
+    )
+}
+
+/// Sums in a fixed order, so every instruction set gives the same bits.
+#[inline(always)]
+pub fn dot_inline(a: &[f64], b: &[f64]) -> f64 {
+    let (a_chunks, a_rest) = a.as_chunks::<16>();
+    let (b_chunks, b_rest) = b[..a.len()].as_chunks::<16>();
+    let mut sums = [0.0; 16];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for lane in 0..16 {
+            sums[lane] = a[lane].mul_add(b[lane], sums[lane]);
+        }
+    }
+    a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>() + sums.iter().sum::<f64>()
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    vectorised!(dot_inline(a, b))
+}
+
+#[inline(always)]
+pub fn add_scaled_inline(sum: &mut [f64], scale: f64, values: &[f64]) {
+    for (sum, value) in sum.iter_mut().zip(values) {
+        *sum = scale.mul_add(*value, *sum);
+    }
+}
+
+pub fn add_scaled(sum: &mut [f64], scale: f64, values: &[f64]) {
+    vectorised!(add_scaled_inline(sum, scale, values));
+}
+
+pub fn multiply(product: &mut [f64], factors: &[f64]) {
+    vectorised!(for (product, factor) in product.iter_mut().zip(factors) {
+        *product *= factor;
+    });
+}

@@ -1,0 +1,218 @@
+//! A large symmetric matrix or its Cholesky factor, held as panels of columns.
+//!
+//! Panels take half the memory of a square, and give threads, progress and cancellation a unit.
+
+use ndarray::{Axis, s};
+use rayon::prelude::*;
+
+use super::linalg::{self, Matrix, View, ViewMut};
+use crate::gp::{Progress, Result};
+
+/// Rows of a panel that one thread takes at a time.
+const ROW_TILE: usize = 512;
+
+pub struct Triangle {
+    size: usize,
+    width: usize,
+    /// Panel `p` holds `width` columns from `p · width` on, from that row down.
+    panels: Vec<Matrix>,
+}
+
+impl Triangle {
+    pub fn zeros(size: usize) -> Self {
+        let width = Self::panel_width(size);
+        let panels = super::tiles(size, width).into_par_iter().map(|tile| linalg::zeros(size - tile.start, tile.len()));
+        Self { size, width, panels: panels.collect() }
+    }
+
+    /// Wide panels multiply faster, but waste the upper half of their top block.
+    fn panel_width(size: usize) -> usize {
+        match size {
+            0..=600 => 64,
+            601..=2500 => 128,
+            _ => 256,
+        }
+    }
+
+    pub fn bytes_for(size: usize) -> u64 {
+        4 * size as u64 * (size + Self::panel_width(size)) as u64
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Calls `update` with each panel and the index of its first row and column, on all threads.
+    pub fn update_panels(&mut self, progress: Progress, update: impl Fn(usize, ViewMut) + Sync) -> Result<()> {
+        let counter = progress.counter(self.panels.iter().map(Matrix::len).sum());
+        let width = self.width;
+        self.panels.par_iter_mut().with_max_len(1).enumerate().try_for_each(|(index, panel)| {
+            progress.check()?;
+            update(index * width, panel.view_mut());
+            counter.add(panel.len())
+        })
+    }
+
+    /// Each panel with the index of its first row and column.
+    pub fn panels(&self) -> impl IndexedParallelIterator<Item = (usize, &Matrix)> {
+        self.panels.par_iter().with_max_len(1).enumerate().map(|(index, panel)| (index * self.width, panel))
+    }
+
+    /// A column from the diagonal down.
+    pub fn column(&self, index: usize) -> &[f64] {
+        &linalg::column(&self.panels[index / self.width], index % self.width)[index % self.width..]
+    }
+
+    pub fn column_mut(&mut self, index: usize) -> &mut [f64] {
+        &mut linalg::column_mut(&mut self.panels[index / self.width], index % self.width)[index % self.width..]
+    }
+
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        self.column(row.min(column))[row.abs_diff(column)]
+    }
+
+    pub fn diagonal(&self) -> Vec<f64> {
+        (0..self.size).map(|index| self.column(index)[0]).collect()
+    }
+
+    /// Adds `scale · rootᵀ · root`.
+    pub fn add_gram(&mut self, scale: f64, root: View, progress: Progress) -> Result<()> {
+        self.update_panels(progress, |start, mut panel| {
+            let right = root.slice(s![.., start..start + panel.ncols()]);
+            let tiles = panel.axis_chunks_iter_mut(Axis(0), 2 * ROW_TILE).into_par_iter();
+            tiles.zip(root.slice(s![.., start..]).axis_chunks_iter(Axis(1), 2 * ROW_TILE)).for_each(|(tile, left)| {
+                if progress.check().is_ok() {
+                    linalg::multiply_add(tile, scale, left.t(), right);
+                }
+            });
+        })
+    }
+
+    pub fn cholesky(mut self, progress: Progress) -> Result<Cholesky> {
+        let width = self.width;
+        for index in 0..self.panels.len() {
+            progress.report(1.0 - (1.0 - (index * width) as f64 / self.size as f64).powi(3))?;
+            let (panel, later) = self.panels[index..].split_first_mut().expect("the index is in range");
+            let columns = panel.ncols();
+            let (mut top, mut below) = panel.view_mut().split_at(Axis(0), columns);
+            linalg::cholesky(top.view_mut())?;
+            let tiles = below.axis_chunks_iter_mut(Axis(0), ROW_TILE).into_par_iter();
+            tiles.for_each(|tile| linalg::solve_lower(top.view(), tile.reversed_axes()));
+            later.par_iter_mut().with_max_len(1).enumerate().try_for_each(|(offset, target)| {
+                let left = below.slice(s![offset * width.., ..]);
+                let right = left.slice(s![..target.ncols(), ..]);
+                linalg::multiply_add(target.view_mut(), -1.0, left, right.t());
+                progress.check()
+            })?;
+        }
+        Ok(Cholesky(self))
+    }
+}
+
+/// The lower factor `L` of a matrix `L Lᵀ`.
+pub struct Cholesky(pub Triangle);
+
+impl Cholesky {
+    /// Each panel's first index, its triangular top, and the rows below that.
+    fn blocks(&self) -> impl DoubleEndedIterator<Item = (usize, View<'_>, View<'_>)> {
+        self.0.panels.iter().enumerate().map(|(index, panel)| {
+            let (top, below) = panel.view().split_at(Axis(0), panel.ncols());
+            (index * self.0.width, top, below)
+        })
+    }
+
+    pub fn log_determinant(&self) -> f64 {
+        2.0 * self.0.diagonal().iter().map(|pivot| pivot.ln()).sum::<f64>()
+    }
+
+    /// Multiplies by `L⁻¹`, on one thread. The rows above `first_nonzero` are known to be zero.
+    pub fn whiten(&self, mut rhs: ViewMut, first_nonzero: usize, progress: Progress) -> Result<()> {
+        for (start, top, below) in self.blocks().skip(first_nonzero / self.0.width) {
+            let (mut head, tail) = rhs.slice_mut(s![start.., ..]).split_at(Axis(0), top.nrows());
+            linalg::solve_lower(top, head.view_mut());
+            linalg::multiply_add(tail, -1.0, below, head.view());
+            progress.check()?;
+        }
+        Ok(())
+    }
+
+    /// Multiplies by `(L Lᵀ)⁻¹`, on one thread.
+    pub fn solve(&self, mut rhs: ViewMut, progress: Progress) -> Result<()> {
+        self.whiten(rhs.view_mut(), 0, progress)?;
+        for (start, top, below) in self.blocks().rev() {
+            let (mut head, tail) = rhs.slice_mut(s![start.., ..]).split_at(Axis(0), top.nrows());
+            linalg::multiply_add(head.view_mut(), -1.0, below.t(), tail.view());
+            linalg::solve_lower_transposed(top, head);
+        }
+        Ok(())
+    }
+
+    /// `L · white`, on one thread.
+    pub fn colour(&self, white: View) -> Matrix {
+        let mut coloured = linalg::zeros(white.nrows(), white.ncols());
+        for (index, panel) in self.0.panels.iter().enumerate() {
+            let start = index * self.0.width;
+            let rows = white.slice(s![start..start + panel.ncols(), ..]);
+            linalg::multiply_add(coloured.slice_mut(s![start.., ..]), 1.0, panel.view(), rows);
+        }
+        coloured
+    }
+
+    /// The diagonal of `(L Lᵀ)⁻¹`, for half the work of the whole and little memory.
+    pub fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>> {
+        let counter = progress.counter(self.0.size);
+        let parts = self.0.panels().map(|(start, panel)| {
+            let mut units = linalg::zeros(self.0.size, panel.ncols());
+            units.slice_mut(s![start.., ..]).diag_mut().fill(1.0);
+            self.whiten(units.view_mut(), start, progress)?;
+            counter.add(panel.ncols())?;
+            Ok(units.columns().into_iter().map(|column| column.dot(&column)).collect::<Vec<f64>>())
+        });
+        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// `(L Lᵀ)⁻¹`, from the last panel to the first by Takahashi's recurrence.
+    pub fn inverse(&self, progress: Progress) -> Result<Triangle> {
+        let width = self.0.width;
+        let mut inverse = Triangle::zeros(self.0.size);
+        for (start, top, below) in self.blocks().rev() {
+            progress.report((1.0 - start as f64 / self.0.size as f64).powi(3))?;
+            let (panel, later) = inverse.panels[start / width..].split_first_mut().expect("the index is in range");
+            inverse_panel(top, below, panel.view_mut(), |gain, mut product| {
+                let tiles = product.axis_chunks_iter_mut(Axis(0), width).into_par_iter().with_max_len(1);
+                tiles.enumerate().try_for_each(|(row, mut tile)| {
+                    for (column, left) in later[..row].iter().enumerate() {
+                        let block = left.slice(s![(row - column) * width.., ..]).split_at(Axis(0), tile.nrows()).0;
+                        let rows = gain.slice(s![column * width..(column + 1) * width, ..]);
+                        linalg::multiply_add(tile.view_mut(), -1.0, block, rows);
+                    }
+                    linalg::multiply_add(tile, -1.0, later[row].t(), gain.slice(s![row * width.., ..]));
+                    progress.check()
+                })
+            })?;
+        }
+        Ok(inverse)
+    }
+}
+
+/// One step of Takahashi's recurrence: fills a zeroed panel of the inverse from the factor's.
+/// `subtract_product(gain, out)` takes the later part of the inverse times `gain` from `out`.
+pub fn inverse_panel(
+    top: View,
+    below: View,
+    panel: ViewMut,
+    subtract_product: impl FnOnce(View, ViewMut) -> Result<()>,
+) -> Result<()> {
+    let mut top_inverse = linalg::identity(top.nrows());
+    linalg::solve_lower(top, top_inverse.view_mut());
+    let mut gain = linalg::zeros(below.nrows(), below.ncols());
+    let tiles = gain.axis_chunks_iter_mut(Axis(0), ROW_TILE).into_par_iter();
+    tiles
+        .zip(below.axis_chunks_iter(Axis(0), ROW_TILE))
+        .for_each(|(tile, rows)| linalg::multiply_add(tile, 1.0, rows, top_inverse.view()));
+    let (mut head, mut tail) = panel.split_at(Axis(0), top.nrows());
+    subtract_product(gain.view(), tail.view_mut())?;
+    linalg::multiply_add(head.view_mut(), 1.0, top_inverse.t(), top_inverse.view());
+    linalg::multiply_add(head, -1.0, gain.t(), tail.view());
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! The process given the data, at one parameter value: trend estimation, likelihood and kriging.
+
+use std::f64::consts::PI;
+
+use ndarray::{Axis, s};
+
+use super::math::linalg::{self, Matrix};
+use super::math::simd;
+use super::math::triangle::Triangle;
+use super::solver::{Factor, Solved, Spread};
+use super::trend::Trend;
+use super::{Error, Problem, Progress, Result, Subject, Targets};
+
+/// A variance more negative than this share of the prior's is no round-off.
+const WORST_ROUND_OFF: f64 = 1e-5;
+
+pub struct Posterior {
+    pub factor: Box<dyn Factor>,
+    pub trend: Trend,
+    /// The generalised least-squares residuals, and then the trend's terms times `root`.
+    pub solved: Solved,
+    coefficients: Matrix,
+    /// Times its own transpose, this is the covariance of the coefficients.
+    root: Matrix,
+    /// Of the transformed values.
+    pub log_likelihood: f64,
+    /// With the coefficients integrated out.
+    pub restricted_log_likelihood: f64,
+}
+
+/// In the transformed units.
+pub struct Moments {
+    pub means: Vec<f64>,
+    /// Empty if no spread was asked for.
+    pub variances: Vec<f64>,
+    /// Of simple kriging, if it was asked for.
+    pub covariance: Option<Triangle>,
+    /// A row for each target. Times its own transpose, it is what the estimated trend adds to that.
+    pub trend_error: Matrix,
+}
+
+impl Moments {
+    pub fn joint_covariance(&mut self, progress: Progress) -> Result<Triangle> {
+        let mut covariance = self.covariance.take().expect("a covariance was asked for");
+        covariance.add_gram(1.0, self.trend_error.t(), progress.silent())?;
+        self.variances.iter().enumerate().for_each(|(index, &variance)| covariance.column_mut(index)[0] = variance);
+        Ok(covariance)
+    }
+}
+
+impl Posterior {
+    pub fn new(problem: &Problem, factor: Box<dyn Factor>, progress: Progress) -> Result<Self> {
+        let (rows, terms) = (problem.len(), problem.trend.len());
+        let weights = factor.solve(&problem.columns, progress)?;
+        let gram = linalg::product(problem.columns.t(), weights.view());
+        let mut information = linalg::copy(gram.slice(s![1.., 1..]));
+        linalg::cholesky(information.view_mut())?;
+        let mut coefficients = linalg::copy(gram.slice(s![1.., ..1]));
+        linalg::solve_factored(information.view(), coefficients.view_mut());
+        let mut root = linalg::identity(terms);
+        linalg::solve_lower_transposed(information.view(), root.view_mut());
+
+        let mut mixing = linalg::identity(terms + 1);
+        mixing.slice_mut(s![1.., ..1]).assign(&-&coefficients);
+        mixing.slice_mut(s![1.., 1..]).assign(&root);
+        let solved = Solved {
+            values: linalg::product(problem.columns.view(), mixing.view()),
+            weights: linalg::product(weights.view(), mixing.view()),
+        };
+        let misfit = simd::dot(linalg::column(&solved.values, 0), linalg::column(&solved.weights, 0));
+        let log_likelihood = -0.5 * (misfit + factor.log_determinant() + rows as f64 * (2.0 * PI).ln());
+        let restriction: f64 = information.diag().iter().map(|pivot| 0.5 * (2.0 * PI).ln() - pivot.ln()).sum();
+        if !(log_likelihood + restriction).is_finite() {
+            return Err(Error::NotPositiveDefinite);
+        }
+        let (trend, restricted_log_likelihood) = (problem.trend.clone(), log_likelihood + restriction);
+        Ok(Self { factor, trend, solved, coefficients, root, log_likelihood, restricted_log_likelihood })
+    }
+
+    /// The columns that matter when the coefficients are taken as known.
+    fn residuals_alone(&self) -> Solved {
+        let first = |matrix: &Matrix| linalg::copy(matrix.slice(s![.., ..1]));
+        Solved { values: first(&self.solved.values), weights: first(&self.solved.weights) }
+    }
+
+    /// Of the restricted or the plain log-likelihood, by the `count` fitted parameters.
+    pub fn gradient(&self, restricted: bool, count: usize, progress: Progress) -> Result<Vec<f64>> {
+        let mut gradient = vec![0.0; count];
+        let alone = (!restricted).then(|| self.residuals_alone());
+        self.factor.gradient(alone.as_ref().unwrap_or(&self.solved), &mut gradient, progress)?;
+        Ok(gradient)
+    }
+
+    /// Each coefficient and its variance, in the user's units.
+    pub fn coefficients(&self) -> Vec<(f64, f64)> {
+        let unscaling = self.trend.unscaling();
+        let mut values = linalg::product(unscaling.view(), self.coefficients.view());
+        if self.trend.has_intercept() {
+            values[[0, 0]] += self.trend.offset;
+        }
+        let root = linalg::product(unscaling.view(), self.root.view());
+        values.iter().zip(root.rows()).map(|(&value, row)| (value, row.dot(&row))).collect()
+    }
+
+    fn trend_values(&self, design: &Matrix) -> Vec<f64> {
+        let mut values = vec![self.trend.offset; design.nrows()];
+        for (term, &coefficient) in self.coefficients.iter().enumerate() {
+            simd::add_scaled(&mut values, coefficient, linalg::column(design, term));
+        }
+        values
+    }
+
+    pub fn trend_at(&self, targets: &Targets) -> Vec<f64> {
+        self.trend_values(&self.trend.design_at(targets))
+    }
+
+    pub fn moments(&self, targets: &Targets, spread: Spread, progress: Progress) -> Result<Moments> {
+        let kriged = self.factor.krige(&targets.supports, &self.solved, spread, progress)?;
+        let design = self.trend.design_at(targets);
+        let mut means = self.trend_values(&design);
+        simd::add_scaled(&mut means, 1.0, linalg::column(&kriged.values, 0));
+        let mut trend_error = linalg::product(design.view(), self.root.view());
+        trend_error -= &kriged.values.slice(s![.., 1..]);
+
+        let mut variances = kriged.covariance.as_ref().map_or(kriged.variances, Triangle::diagonal);
+        if variances.iter().any(|&variance| variance < 0.0) {
+            let priors = targets.supports.prior_variances(&self.factor.system().kernel);
+            if variances.iter().zip(priors).any(|(variance, prior)| *variance < -WORST_ROUND_OFF * prior.abs()) {
+                return Err(Subject::Targets.error("the kernel is not positive definite at these targets: a variance is negative"));
+            }
+        }
+        if !means.iter().chain(&variances).all(|value| value.is_finite()) {
+            return Err(Subject::Targets.error("the model has no finite value at these targets"));
+        }
+        for (variance, row) in variances.iter_mut().zip(trend_error.axis_iter(Axis(0))) {
+            *variance = variance.max(0.0) + row.iter().map(|part| part * part).sum::<f64>();
+        }
+        Ok(Moments { means, variances, covariance: kriged.covariance, trend_error })
+    }
+
+    /// The variance that `include_noise` adds.
+    pub fn noise(&self) -> f64 {
+        self.factor.system().noise.common.value
+    }
+}

@@ -1,0 +1,108 @@
+//! Joint draws in the target's units.
+
+mod exact;
+mod summary;
+
+use rayon::prelude::*;
+
+pub use summary::{Simulation, Summaries};
+
+use super::math::linalg::{self, Matrix};
+use super::math::random::{self, Stream};
+use super::{Error, Model, Posterior, Progress, Result, Supports, Targets};
+
+pub struct Draws {
+    pub count: usize,
+    pub seed: u64,
+    pub conditional: bool,
+    pub include_noise: bool,
+}
+
+/// Draws the transformed signal at fixed targets.
+trait Sampler: Sync {
+    /// `width` columns, of which the first are one draw from each stream. The width never depends
+    /// on the count, so neither does any rounding.
+    fn draw(&self, streams: &mut [Stream], width: usize, progress: Progress) -> Result<Matrix>;
+}
+
+/// Independent standard normal values: a column from each stream, and zeros after them.
+fn white_noise(streams: &mut [Stream], rows: usize, width: usize) -> Matrix {
+    let mut white = linalg::zeros(rows, width);
+    for (column, stream) in streams.iter_mut().enumerate() {
+        random::fill_normal(stream, linalg::column_mut(&mut white, column));
+    }
+    white
+}
+
+pub fn simulate(model: &Model, targets: &Targets, draws: &Draws, summaries: &Summaries, progress: Progress) -> Result<Simulation> {
+    let (members, transform, supports) = (model.members(), &model.problem.transform, &targets.supports);
+    let by_point = !supports.are_points() && !transform.is_identity();
+    let (distinct, source_rows) = distinct(if by_point { targets.ungrouped() } else { targets.clone() });
+    let width = if distinct.len() <= 20_000 { 32 } else { 16 };
+    let mut summary = summary::Accumulator::new(summaries, targets.len(), draws.count);
+
+    let used = members.len().min(draws.count);
+    for (index, member) in members[..used].iter().enumerate() {
+        let progress = progress.step(index, used);
+        let sampler = exact::Exact::new(member, &distinct, draws.conditional, progress.part(0.0, 0.8))?;
+        let nuggets = if by_point { nugget_variances(member, &distinct.supports) } else { vec![0.0; distinct.len()] };
+        let noise_sd = if draws.include_noise { member.noise().sqrt() } else { 0.0 };
+        let finish = |signal: &[f64], stream: &mut Stream| -> Vec<f64> {
+            let values = (0..targets.len()).map(|target| {
+                let error = if noise_sd > 0.0 { noise_sd * random::normal(stream) } else { 0.0 };
+                let back = |row: usize| transform.moments(signal[source_rows[row]] + error, nuggets[source_rows[row]]).0;
+                let (first, weights) = supports.weights(target);
+                if by_point { (first..).zip(weights).map(|(row, weight)| weight * back(row)).sum() } else { back(target) }
+            });
+            values.collect()
+        };
+        let numbers: Vec<usize> = (index..draws.count).step_by(members.len()).collect();
+        let counter = progress.part(0.8, 1.0).counter(numbers.len());
+        for round in numbers.chunks(width * rayon::current_num_threads()) {
+            let batches = round.par_chunks(width).map(|batch| {
+                let mut streams: Vec<Stream> = batch.iter().map(|&number| random::stream(draws.seed, number)).collect();
+                let signals = sampler.draw(&mut streams, width, progress.silent())?;
+                Ok(streams.iter_mut().enumerate().map(|(column, stream)| finish(linalg::column(&signals, column), stream)).collect())
+            });
+            let batches: Vec<Vec<Vec<f64>>> = batches.collect::<Result<_>>()?;
+            round.iter().zip(batches.into_iter().flatten()).for_each(|(&number, draw)| summary.add(number, draw));
+            counter.add(round.len())?;
+        }
+    }
+    Ok(summary.finish())
+}
+
+/// The targets without twins, which would make their covariance singular, and where each target went.
+fn distinct(targets: Targets) -> (Targets, Vec<usize>) {
+    let Supports { points, averaged_axes, .. } = &targets.supports;
+    if !targets.supports.are_points() {
+        let rows = (0..targets.len()).collect();
+        return (targets, rows);
+    }
+    let covariates = (0..targets.covariates.ncols()).map(|column| linalg::column(&targets.covariates, column));
+    let axes: Vec<&[f64]> = (0..points.dims()).map(|axis| points.axis(axis)).chain(covariates).collect();
+    let sites = super::Points::from_axes(&axes).sites();
+    let mut supports = Supports::points(points.select(&sites.first_rows));
+    supports.averaged_axes = *averaged_axes;
+    (Targets { supports, covariates: linalg::select_rows(&targets.covariates, &sites.first_rows) }, sites.site_of_row)
+}
+
+/// The variance at each point that averages away over its support. It still lifts a convex back-transform.
+pub(super) fn nugget_variances(posterior: &Posterior, supports: &Supports) -> Vec<f64> {
+    let kernel = &posterior.factor.system().kernel;
+    let smooth = kernel.averaged_over(supports.averaged_axes).variances(&supports.points);
+    kernel.variances(&supports.points).iter().zip(smooth).map(|(whole, smooth)| (whole - smooth).max(0.0)).collect()
+}
+
+/// A square root of a small covariance matrix that may be singular.
+pub(super) fn regularised_root(covariance: &Matrix) -> Result<Matrix> {
+    let mut root = covariance.clone();
+    root.diag_mut().mapv_inplace(|variance| variance * (1.0 + 1e-9));
+    match linalg::cholesky(root.view_mut()) {
+        Err(Error::NotPositiveDefinite) => {
+            let (values, vectors) = linalg::symmetric_eigen(covariance.view())?;
+            Ok(linalg::from_fn(values.len(), values.len(), |i, j| vectors[[i, j]] * values[j].max(0.0).sqrt()))
+        }
+        outcome => outcome.map(|()| root),
+    }
+}

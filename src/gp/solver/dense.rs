@@ -1,0 +1,97 @@
+//! The exact solver for any kernel: a dense Cholesky factor.
+
+use std::io::{Read, Write};
+
+use ndarray::Axis;
+use rayon::prelude::*;
+
+use super::{Factor, Kriged, LEAST_PIVOT, Solved, Solver, Spread, System, codec, exact};
+use crate::gp::kernel::Evaluator;
+use crate::gp::math::linalg::Matrix;
+use crate::gp::math::simd;
+use crate::gp::math::triangle::{Cholesky, Triangle};
+use crate::gp::{Error, Progress, Result, Supports};
+
+pub struct Dense;
+
+struct DenseFactor {
+    system: System,
+    cholesky: Cholesky,
+}
+
+impl Solver for Dense {
+    fn factor(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
+        let data = Supports::points((*system.points).clone());
+        let mut covariance = data.prior_covariance(&system.kernel, progress.part(0.0, 0.1))?;
+        (0..data.len()).for_each(|row| covariance.column_mut(row)[0] += system.noise.of_row(row));
+        let variances = covariance.diagonal();
+        let cholesky = covariance.cholesky(progress.part(0.1, 1.0))?;
+        if !cholesky.0.diagonal().iter().zip(variances).all(|(pivot, variance)| pivot * pivot > LEAST_PIVOT * variance) {
+            return Err(Error::NotPositiveDefinite);
+        }
+        Ok(Box::new(DenseFactor { system: system.clone(), cholesky }))
+    }
+}
+
+pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
+    let mut lower = Triangle::zeros(system.points.len());
+    for column in 0..lower.size() {
+        codec::read_into(input, lower.column_mut(column))?;
+    }
+    Ok(Box::new(DenseFactor { system: system.clone(), cholesky: Cholesky(lower) }))
+}
+
+impl Factor for DenseFactor {
+    fn system(&self) -> &System {
+        &self.system
+    }
+
+    fn log_determinant(&self) -> f64 {
+        self.cholesky.log_determinant()
+    }
+
+    fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix> {
+        let mut solution = columns.clone();
+        let tiles = solution.axis_chunks_iter_mut(Axis(1), 64).into_par_iter();
+        tiles.try_for_each(|tile| self.cholesky.solve(tile, progress))?;
+        Ok(solution)
+    }
+
+    fn gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()> {
+        let System { points, kernel, noise } = &self.system;
+        // Each derivative is ½ Σ (WWᵀ − K⁻¹) ∘ dK, so no matrix of derivatives is ever formed.
+        let mut excess = self.cholesky.inverse(progress)?;
+        excess.add_gram(-1.0, solved.weights.t(), progress.silent())?;
+        let trace: f64 = excess.diagonal().iter().sum();
+        (0..excess.size()).for_each(|index| excess.column_mut(index)[0] *= 0.5);
+        let parts = excess.panels().map(|(start, panel)| {
+            let mut evaluator = Evaluator::new(kernel, points.dims());
+            let mut part = vec![0.0; gradient.len()];
+            for index in start..start + panel.ncols() {
+                evaluator.fan_gradient(points, index, points, index, excess.column(index), &mut part);
+            }
+            progress.check().map(|()| part)
+        });
+        parts.collect::<Result<Vec<_>>>()?.iter().for_each(|part| simd::add_scaled(gradient, -1.0, part));
+        if let Some(slot) = noise.common.slot {
+            gradient[slot] -= 0.5 * trace;
+        }
+        Ok(())
+    }
+
+    fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>> {
+        self.cholesky.inverse_diagonal(progress)
+    }
+
+    fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
+        exact::krige(&self.system, |cross| self.cholesky.whiten(cross, 0, progress), targets, solved, spread, progress)
+    }
+
+    fn encode(&self, out: &mut dyn Write) -> Result<()> {
+        Ok((0..self.cholesky.0.size()).try_for_each(|column| codec::write(out, self.cholesky.0.column(column)))?)
+    }
+
+    fn bytes(&self) -> u64 {
+        Triangle::bytes_for(self.cholesky.0.size())
+    }
+}

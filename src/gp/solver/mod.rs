@@ -1,0 +1,128 @@
+//! Solvers factor kernel + noise at one parameter value. They know nothing of trends or transforms.
+
+mod choose;
+mod codec;
+mod dense;
+mod exact;
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+pub use choose::{Cost, Kind, Method, Task, choose};
+
+use super::kernel::{Kernel, Param};
+use super::math::linalg::Matrix;
+use super::math::stats;
+use super::math::triangle::Triangle;
+use super::{Error, Points, Progress, Result, Supports};
+
+/// A pivot below this share of its row's variance is round-off, not information.
+const LEAST_PIVOT: f64 = 1e-13;
+
+/// The covariance of the data.
+#[derive(Clone)]
+pub struct System {
+    pub points: Arc<Points>,
+    pub kernel: Kernel,
+    pub noise: Noise,
+}
+
+/// Noise belongs to a row, not to a location: two rows at one place have independent errors.
+#[derive(Clone)]
+pub struct Noise {
+    pub common: Param,
+    /// A variance for each row.
+    pub known: Option<Arc<[f64]>>,
+    pub jitter: f64,
+}
+
+impl Noise {
+    pub fn of_row(&self, row: usize) -> f64 {
+        self.common.value + self.jitter + self.known.as_ref().map_or(0.0, |known| known[row])
+    }
+}
+
+impl System {
+    pub fn at(&self, values: &[f64]) -> Self {
+        let noise = Noise { common: self.noise.common.at(values), ..self.noise.clone() };
+        Self { points: self.points.clone(), kernel: self.kernel.at(values), noise }
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let known = self.noise.known.as_ref().map(|known| rows.iter().map(|&row| known[row]).collect());
+        Self { points: Arc::new(self.points.select(rows)), kernel: self.kernel.clone(), noise: Noise { known, ..self.noise } }
+    }
+
+    pub fn with_jitter(&self, jitter: f64) -> Self {
+        Self { noise: Noise { jitter, ..self.noise.clone() }, ..self.clone() }
+    }
+}
+
+/// Columns with a value for each row, and the same multiplied by the inverse covariance.
+pub struct Solved {
+    pub values: Matrix,
+    pub weights: Matrix,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spread {
+    None,
+    Variances,
+    Covariance,
+}
+
+/// Simple kriging. Only the spread that was asked for is there.
+pub struct Kriged {
+    /// A row for each target, and a column for each solved column.
+    pub values: Matrix,
+    pub variances: Vec<f64>,
+    pub covariance: Option<Triangle>,
+}
+
+/// Holds what stays the same while parameters change, such as an ordering.
+pub trait Solver: Send + Sync {
+    fn factor(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>>;
+}
+
+/// A factorisation of K, the covariance of the data.
+pub trait Factor: Send + Sync {
+    fn system(&self) -> &System;
+    fn log_determinant(&self) -> f64;
+    /// K⁻¹ · columns.
+    fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix>;
+    /// Adds the derivatives by the fitted parameters of −½ (log det K + Σ cᵀK⁻¹c), over the columns c.
+    fn gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()>;
+    /// The diagonal of K⁻¹.
+    fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>>;
+    fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged>;
+    fn encode(&self, out: &mut dyn Write) -> Result<()>;
+    fn bytes(&self) -> u64;
+}
+
+impl Method {
+    /// Factors as it stands, and with ever more jitter only if that fails.
+    pub fn factor(self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
+        let solver = self.solver(system, progress.silent())?;
+        let scale = stats::mean(&system.kernel.variances(&system.points));
+        for share in [0.0, 1e-10, 1e-8, 1e-6] {
+            match solver.factor(&system.with_jitter(system.noise.jitter.max(share * scale)), progress) {
+                Err(Error::NotPositiveDefinite) => {}
+                other => return other,
+            }
+        }
+        Err(Error::NotPositiveDefinite)
+    }
+
+    /// Reads what `Factor::encode` wrote for this system.
+    pub fn decode(self, system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
+        match self {
+            Self::Dense => dense::decode(system, input),
+        }
+    }
+
+    pub fn solver(self, _system: &System, _progress: Progress) -> Result<Box<dyn Solver>> {
+        match self {
+            Self::Dense => Ok(Box::new(dense::Dense)),
+        }
+    }
+}

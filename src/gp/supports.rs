@@ -1,0 +1,167 @@
+//! What is predicted: values at points, or weighted means over groups of points.
+
+use std::ops::Range;
+
+use super::Points;
+use super::kernel::{Evaluator, Kernel};
+use super::math::linalg::{self, Matrix};
+use super::math::simd;
+use super::math::triangle::Triangle;
+use super::{Progress, Result};
+
+#[derive(Clone)]
+pub struct Supports {
+    pub points: Points,
+    /// Absent when each point stands alone.
+    groups: Option<Groups>,
+    /// How many leading axes the points are spread over as parts of a mean; see `Kernel::averaged_over`.
+    pub averaged_axes: usize,
+}
+
+#[derive(Clone)]
+struct Groups {
+    /// Group `g` holds the points from `starts[g]` to `starts[g + 1]`.
+    starts: Vec<usize>,
+    weights: Vec<f64>,
+}
+
+impl Supports {
+    pub fn points(points: Points) -> Self {
+        Self { points, groups: None, averaged_axes: 0 }
+    }
+
+    /// `sizes` counts the points of each group, and the weights of each group sum to one.
+    pub fn means(points: Points, sizes: impl Iterator<Item = usize>, weights: Vec<f64>, averaged_axes: usize) -> Self {
+        let ends = sizes.scan(0, |end, size| {
+            *end += size;
+            Some(*end)
+        });
+        Self { points, groups: Some(Groups { starts: [0].into_iter().chain(ends).collect(), weights }), averaged_axes }
+    }
+
+    pub fn len(&self) -> usize {
+        self.groups.as_ref().map_or(self.points.len(), |groups| groups.starts.len() - 1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn are_points(&self) -> bool {
+        self.groups.is_none()
+    }
+
+    /// The points of a run of supports.
+    pub fn members(&self, supports: Range<usize>) -> Range<usize> {
+        self.groups.as_ref().map_or(supports.clone(), |groups| groups.starts[supports.start]..groups.starts[supports.end])
+    }
+
+    /// The first point of a support, and the weights of its points.
+    pub fn weights(&self, support: usize) -> (usize, &[f64]) {
+        let members = self.members(support..support + 1);
+        (members.start, self.groups.as_ref().map_or(&[1.0], |groups| &groups.weights[members]))
+    }
+
+    pub fn slice(&self, supports: Range<usize>) -> Self {
+        let members = self.members(supports.clone());
+        let groups = self.groups.as_ref().map(|groups| Groups {
+            starts: groups.starts[supports.start..=supports.end].iter().map(|start| start - members.start).collect(),
+            weights: groups.weights[members.clone()].to_vec(),
+        });
+        Self { points: self.points.slice(members), groups, averaged_axes: self.averaged_axes }
+    }
+
+    /// The mean over one support of values given for all points.
+    pub fn mean_of(&self, support: usize, values: &[f64]) -> f64 {
+        let (first, weights) = self.weights(support);
+        simd::dot_inline(weights, &values[first..])
+    }
+
+    /// From a row for each point to a row for each support.
+    pub fn average(&self, by_point: Matrix) -> Matrix {
+        if self.are_points() {
+            return by_point;
+        }
+        linalg::from_fn(self.len(), by_point.ncols(), |support, column| self.mean_of(support, linalg::column(&by_point, column)))
+    }
+
+    /// The covariances of one support with the points of `to` from `start` on.
+    pub fn fan(&self, evaluator: &mut Evaluator, support: usize, to: &Points, start: usize, out: &mut [f64]) {
+        if self.are_points() {
+            return evaluator.fan(&self.points, support, to, start, out);
+        }
+        let (first, weights) = self.weights(support);
+        let mut covariances = vec![0.0; out.len()];
+        out.fill(0.0);
+        for (member, &weight) in weights.iter().enumerate() {
+            evaluator.fan(&self.points, first + member, to, start, &mut covariances);
+            simd::add_scaled(out, weight, &covariances);
+        }
+    }
+
+    pub fn prior_variances(&self, kernel: &Kernel) -> Vec<f64> {
+        if self.are_points() {
+            return kernel.variances(&self.points);
+        }
+        let mut evaluator = Evaluator::new(kernel, self.points.dims());
+        let variances = (0..self.len()).map(|support| {
+            let (first, weights) = self.weights(support);
+            let mut covariances = vec![0.0; weights.len()];
+            self.fan(&mut evaluator, support, &self.points, first, &mut covariances);
+            simd::dot(weights, &covariances)
+        });
+        variances.collect()
+    }
+
+    pub fn prior_covariance(&self, kernel: &Kernel, progress: Progress) -> Result<Triangle> {
+        let mut covariance = Triangle::zeros(self.len());
+        covariance.update_panels(progress, |start, mut panel| {
+            let mut evaluator = Evaluator::new(kernel, self.points.dims());
+            let mut by_point = vec![0.0; if self.are_points() { 0 } else { self.points.len() }];
+            for (offset, column) in linalg::columns_mut(&mut panel).enumerate() {
+                let (support, column) = (start + offset, &mut column[offset..]);
+                if self.are_points() {
+                    self.fan(&mut evaluator, support, &self.points, support, column);
+                } else if progress.check().is_ok() {
+                    let (first, _) = self.weights(support);
+                    self.fan(&mut evaluator, support, &self.points, first, &mut by_point[first..]);
+                    (support..).zip(column).for_each(|(other, entry)| *entry = self.mean_of(other, &by_point));
+                }
+            }
+        })?;
+        Ok(covariance)
+    }
+}
+
+/// Supports, and the external drift at each.
+#[derive(Clone)]
+pub struct Targets {
+    pub supports: Supports,
+    /// A row for each support.
+    pub covariates: Matrix,
+}
+
+impl Targets {
+    pub fn len(&self) -> usize {
+        self.supports.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let covariates = linalg::copy(self.covariates.slice(ndarray::s![range.clone(), ..]));
+        Self { supports: self.supports.slice(range), covariates }
+    }
+
+    /// Each point as a target of its own, still seen as part of a mean.
+    pub fn ungrouped(&self) -> Self {
+        let owners: Vec<usize> =
+            (0..self.len()).flat_map(|support| self.supports.members(support..support + 1).map(move |_| support)).collect();
+        Self {
+            supports: Supports { groups: None, points: self.supports.points.clone(), ..self.supports },
+            covariates: linalg::select_rows(&self.covariates, &owners),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The empirical variogram, over all pairs.
+//!
+//! Rows are taken in small boxes of near points. A row's distances to one box span few bins, so
+//! binning is a handful of masked SIMD sums, and boxes beyond the last bin are never opened.
+
+use rayon::prelude::*;
+
+use crate::gp::math::neighbours::Tree;
+use crate::gp::math::simd::{self, vectorised};
+use crate::gp::math::{stats, tiles};
+use crate::gp::{Points, Progress, Result};
+
+const BOX: usize = 128;
+const LANES: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Estimator {
+    Matheron,
+    Cressie,
+}
+
+/// Pairs count if they lie within the tolerance of this line.
+#[derive(Clone)]
+pub struct Cone {
+    pub unit: Vec<f64>,
+    pub tolerance_deg: f64,
+}
+
+impl Cone {
+    /// Clockwise from the second axis, in the plane of the first two.
+    pub fn along_bearing(azimuth_deg: f64, tolerance_deg: f64, dims: usize) -> Self {
+        let mut unit = vec![0.0; dims];
+        (unit[0], unit[1]) = azimuth_deg.to_radians().sin_cos();
+        Self { unit, tolerance_deg }
+    }
+}
+
+#[derive(Clone)]
+pub struct Binning {
+    /// Absent, it is a third of the bounding box's diagonal.
+    pub max_lag: Option<f64>,
+    pub bins: usize,
+    pub cone: Option<Cone>,
+    pub estimator: Estimator,
+}
+
+impl Default for Binning {
+    fn default() -> Self {
+        Self { max_lag: None, bins: 15, cone: None, estimator: Estimator::Matheron }
+    }
+}
+
+/// Only the bins that hold pairs.
+#[derive(Default)]
+pub struct Empirical {
+    pub lags: Vec<f64>,
+    pub semivariances: Vec<f64>,
+    pub pairs: Vec<u64>,
+}
+
+/// The number of pairs, and the sums of their distances and of their dissimilarities.
+type Sums = [f64; 3];
+
+impl Empirical {
+    pub fn new(points: &Points, values: &[f64], binning: &Binning, progress: Progress) -> Result<Self> {
+        let order: Vec<usize> = Tree::new(points).spatial_order().collect();
+        let (points, values) = (points.select(&order), order.iter().map(|&row| values[row]).collect::<Vec<_>>());
+        let max_lag = binning.max_lag.unwrap_or_else(|| points.diagonal(0..points.dims()) / 3.0);
+        let boxes = tiles(points.len(), BOX);
+        let spans: Vec<Vec<(f64, f64)>> =
+            boxes.iter().map(|rows| (0..points.dims()).map(|axis| stats::span(&points.axis(axis)[rows.clone()])).collect()).collect();
+        let counter = progress.counter(boxes.len());
+        let scan = Scan { points: &points, values: &values, binning, max_lag };
+        let parts = boxes.par_iter().with_max_len(1).enumerate().map(|(index, rows)| {
+            let mut sums = vec![Sums::default(); binning.bins];
+            for (others, span) in boxes.iter().zip(&spans).skip(index) {
+                vectorised!(for row in rows.clone() {
+                    scan.add_pairs(row, others.start.max(row + 1)..others.end, span, &mut sums);
+                });
+            }
+            counter.add(1).map(|()| sums)
+        });
+        let mut totals = vec![Sums::default(); binning.bins];
+        for part in parts.collect::<Result<Vec<_>>>()? {
+            simd::add_scaled(totals.as_flattened_mut(), 1.0, part.as_flattened());
+        }
+        let mut variogram = Self::default();
+        for [pairs, distance, dissimilarity] in totals.into_iter().filter(|sums| sums[0] > 0.0) {
+            variogram.pairs.push(pairs as u64);
+            variogram.lags.push(distance / pairs);
+            variogram.semivariances.push(match binning.estimator {
+                Estimator::Matheron => 0.5 * dissimilarity / pairs,
+                Estimator::Cressie => 0.5 * (dissimilarity / pairs).powi(4) / (0.457 + 0.494 / pairs),
+            });
+        }
+        Ok(variogram)
+    }
+}
+
+struct Scan<'a> {
+    points: &'a Points,
+    values: &'a [f64],
+    binning: &'a Binning,
+    max_lag: f64,
+}
+
+impl Scan<'_> {
+    /// Adds the pairs of one row with some rows of a box that has this span.
+    #[inline(always)]
+    fn add_pairs(&self, row: usize, others: std::ops::Range<usize>, span: &[(f64, f64)], sums: &mut [Sums]) {
+        let (mut nearest, mut farthest) = (0.0, 0.0);
+        for (axis, &(low, high)) in span.iter().enumerate() {
+            let x = self.points.axis(axis)[row];
+            nearest += (low - x).max(x - high).max(0.0).powi(2);
+            farthest += (x - low).max(high - x).powi(2);
+        }
+        let (nearest, farthest) = (nearest.sqrt() * (1.0 - 1e-12), farthest.sqrt() * (1.0 + 1e-12));
+        if nearest > self.max_lag || others.is_empty() {
+            return;
+        }
+        let mut distances = [0.0; BOX];
+        for axis in 0..span.len() {
+            let (x, xs) = (self.points.axis(axis)[row], &self.points.axis(axis)[others.clone()]);
+            distances.iter_mut().zip(xs).for_each(|(sum, other)| *sum += (other - x) * (other - x));
+        }
+        distances.iter_mut().for_each(|distance: &mut f64| *distance = distance.sqrt());
+        distances[others.len()..].fill(f64::INFINITY);
+        if let Some(cone) = &self.binning.cone {
+            let mut along = [0.0; BOX];
+            for (axis, part) in cone.unit.iter().enumerate() {
+                let (x, xs) = (self.points.axis(axis)[row], &self.points.axis(axis)[others.clone()]);
+                along.iter_mut().zip(xs).for_each(|(sum, other)| *sum += part * (other - x));
+            }
+            let least_cosine = cone.tolerance_deg.to_radians().cos() - 1e-12;
+            for (distance, along) in distances.iter_mut().zip(along) {
+                *distance = if f64::abs(along) >= least_cosine * *distance { *distance } else { f64::INFINITY };
+            }
+        }
+        let mut dissimilarities = [0.0; BOX];
+        let differences = dissimilarities.iter_mut().zip(self.values[others].iter().map(|other| other - self.values[row]));
+        match self.binning.estimator {
+            Estimator::Matheron => differences.for_each(|(out, difference)| *out = difference * difference),
+            Estimator::Cressie => differences.for_each(|(out, difference)| *out = difference.abs().sqrt()),
+        }
+        let (bins, width) = (sums.len(), self.max_lag / sums.len() as f64);
+        let bin_of = |distance: f64| ((distance / width) as usize).min(bins - 1);
+        let edge = |bin: usize| if bin == bins { self.max_lag } else { bin as f64 * width };
+        for bin in bin_of(nearest)..=bin_of(farthest) {
+            let (low, high) = (if bin == 0 { -1.0 } else { edge(bin) }, edge(bin + 1));
+            let mut lanes = [[0.0; LANES]; 3];
+            for (distances, dissimilarities) in distances.as_chunks::<LANES>().0.iter().zip(dissimilarities.as_chunks::<LANES>().0) {
+                for lane in 0..LANES {
+                    let inside = u64::from((distances[lane] > low) & (distances[lane] <= high)).wrapping_neg();
+                    let masked = |value: f64| f64::from_bits(value.to_bits() & inside);
+                    lanes[0][lane] += masked(1.0);
+                    lanes[1][lane] += masked(distances[lane]);
+                    lanes[2][lane] += masked(dissimilarities[lane]);
+                }
+            }
+            sums[bin].iter_mut().zip(lanes).for_each(|(sum, lanes)| *sum += lanes.iter().sum::<f64>());
+        }
+    }
+}

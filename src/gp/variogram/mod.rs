@@ -1,0 +1,7 @@
+//! Variograms: of the data, and of a kernel.
+
+mod empirical;
+mod theoretical;
+
+pub use empirical::{Binning, Cone, Empirical, Estimator};
+pub use theoretical::{Shape, at_lags};

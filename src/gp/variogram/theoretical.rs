@@ -1,0 +1,61 @@
+//! The variogram of a stationary kernel, and the figures that geostatisticians quote from it.
+
+use crate::gp::Points;
+use crate::gp::kernel::Kernel;
+use crate::gp::math::stats;
+
+/// The semivariance at each lag vector, noise apart.
+pub fn at_lags(kernel: &Kernel, lags: &Points) -> Vec<f64> {
+    let origin = Points::from_fn(1, lags.dims(), |_, _| 0.0);
+    let sill = kernel.variances(&origin)[0];
+    kernel.matrix(lags, &origin).iter().map(|covariance| sill - covariance).collect()
+}
+
+pub struct Shape {
+    pub sill: f64,
+    pub nugget: f64,
+    /// Absent if the correlation never dies away.
+    pub practical_range: Option<f64>,
+}
+
+impl Shape {
+    /// `None` unless the kernel is stationary. `extent` is the scale at which to look for the range.
+    pub fn of(kernel: &Kernel, noise: f64, dims: usize, extent: f64) -> Option<Self> {
+        if !kernel.is_stationary() {
+            return None;
+        }
+        let origin = Points::from_fn(1, dims, |_, _| 0.0);
+        let smooth = kernel.averaged_over(dims);
+        let (whole, structured) = (kernel.variances(&origin)[0], smooth.variances(&origin)[0]);
+        // A constant term raises the covariance but not the variogram.
+        let level = constant_part(kernel);
+        let mut directions = vec![(0..dims).map(|axis| f64::from(axis == 0)).collect::<Vec<_>>()];
+        for leaf in kernel.leaves() {
+            if let Kernel::Radial { metric, .. } = leaf {
+                let in_plane = (0..metric.lengths.len()).filter(|&index| metric.lengths[index].0 < 2);
+                directions.extend(in_plane.map(|index| metric.unit_vector(index, dims)));
+            }
+        }
+        let is_bounded = kernel.support().is_some();
+        let floor = if is_bounded { 0.0 } else { 0.05 * (structured - level) };
+        let ranges = directions.iter().filter_map(|unit| {
+            let is_correlated = |lag: f64| {
+                let point = Points::from_fn(1, dims, |_, axis| lag * unit[axis]);
+                (smooth.matrix(&point, &origin)[[0, 0]] - level).abs() > floor
+            };
+            let ladder = |step: i32| extent * 1.5f64.powi(step);
+            let last = (-50..=40).rev().find(|&step| is_correlated(ladder(step))).filter(|&step| step < 35)?;
+            Some(stats::bisect(ladder(last), ladder(last + 1), |lag| !is_correlated(lag)))
+        });
+        Some(Self { sill: whole - level + noise, nugget: whole - structured + noise, practical_range: ranges.reduce(f64::max) })
+    }
+}
+
+fn constant_part(kernel: &Kernel) -> f64 {
+    match kernel {
+        Kernel::Sum(terms) => terms.iter().map(constant_part).sum(),
+        Kernel::Product(terms) => terms.iter().map(constant_part).product(),
+        Kernel::Shared { variance, axes } if axes.is_empty() => variance.value,
+        _ => 0.0,
+    }
+}
