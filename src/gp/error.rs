@@ -3,9 +3,7 @@
 /// The part of a request that an error is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
-    Data,
     Kernel,
-    Noise,
     Mean,
     Transform,
     Fit,
@@ -23,7 +21,7 @@ pub enum Error {
     #[error("{1}")]
     Invalid(Subject, String),
     #[error("the work needs about {needed} bytes of memory")]
-    OutOfMemory { needed: u64 },
+    OutOfMemory { needed: u64, limit: u64 },
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }

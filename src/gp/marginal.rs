@@ -14,7 +14,11 @@ pub struct Gaussian {
 
 impl Gaussian {
     fn above(self, score: f64) -> f64 {
-        if self.variance > 0.0 { stats::normal_cdf((self.mean - score) / self.variance.sqrt()) } else { f64::from(self.mean > score) }
+        if self.variance > 0.0 {
+            stats::normal_cdf((self.mean - score) / self.variance.sqrt())
+        } else {
+            f64::from(self.mean > score)
+        }
     }
 
     fn at(self, z: f64) -> f64 {

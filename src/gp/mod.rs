@@ -1,5 +1,7 @@
 //! Gaussian-process mathematics. Nothing here knows of HTTP, JSON or storage.
 
+pub mod codec;
+mod coverage;
 mod error;
 pub mod fit;
 pub mod kernel;
@@ -19,6 +21,7 @@ pub mod trend;
 pub mod validate;
 pub mod variogram;
 
+pub use coverage::Coverage;
 pub use error::{Error, Result, Subject, Warning};
 pub use model::Model;
 pub use points::Points;

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::solver::Method;
-use super::{Posterior, Problem, Progress, Result};
+use super::solver::{Method, System};
+use super::{Posterior, Problem, Progress, Result, Targets};
 
 pub struct Model {
     /// At the fitted parameters, or at their posterior medians.
@@ -19,10 +19,20 @@ impl Model {
         Self { problem, method, posterior, ensemble: Vec::new() }
     }
 
-    /// Makes predictions average over these values of the fitted parameters.
-    pub fn averaged_over(self, draws: &[Vec<f64>], progress: Progress) -> Result<Self> {
-        let members = draws.par_iter().map(|values| {
-            let factor = self.method.factor(&self.problem.system.at(values), progress.silent())?;
+    pub fn checked(
+        problem: Problem,
+        method: Method,
+        _task: super::solver::Task,
+        progress: Progress,
+    ) -> Result<(Self, Option<super::solver::Accuracy>)> {
+        let posterior = Posterior::new(&problem, method.factor(&problem.system, progress)?, progress.silent())?;
+        Ok((Self::new(problem, method, posterior), None))
+    }
+
+    /// Makes predictions average over the same data under these kernels and noises.
+    pub fn averaged_over(self, systems: &[System], progress: Progress) -> Result<Self> {
+        let members = systems.par_iter().map(|system| {
+            let factor = self.method.factor(system, progress.silent())?;
             Posterior::new(&self.problem, factor, progress.silent())
         });
         Ok(Self { ensemble: members.collect::<Result<_>>()?, ..self })
@@ -33,13 +43,19 @@ impl Model {
         if self.ensemble.is_empty() { std::slice::from_ref(&self.posterior) } else { &self.ensemble }
     }
 
+    /// The mean of back-transformed values is not the back-transform of their mean.
+    pub fn carries_back_by_point(&self, targets: &Targets) -> bool {
+        !targets.supports.are_points() && !self.problem.transform.is_identity()
+    }
+
     /// In the target's units.
     pub fn log_likelihood(&self) -> f64 {
         self.posterior.log_likelihood + self.problem.log_jacobian()
     }
 
     pub fn bytes(&self) -> u64 {
-        let data = 8 * (self.problem.len() * (self.problem.system.points.dims() + 4 * self.problem.columns.ncols() + 4)) as u64;
+        let data = 8
+            * (self.problem.len() * (self.problem.system.points.dims() + 4 * self.problem.columns.ncols() + 4)) as u64;
         (1 + self.ensemble.len() as u64) * (self.posterior.factor.bytes() + data)
     }
 }

@@ -126,7 +126,8 @@ impl Posterior {
         if variances.iter().any(|&variance| variance < 0.0) {
             let priors = targets.supports.prior_variances(&self.factor.system().kernel);
             if variances.iter().zip(priors).any(|(variance, prior)| *variance < -WORST_ROUND_OFF * prior.abs()) {
-                return Err(Subject::Targets.error("the kernel is not positive definite at these targets: a variance is negative"));
+                return Err(Subject::Targets
+                    .error("the kernel is not positive definite at these targets: a variance is negative"));
             }
         }
         if !means.iter().chain(&variances).all(|value| value.is_finite()) {

@@ -48,7 +48,8 @@ impl Observations {
 
     /// Each row's known error variance, carried through the transform's slope.
     pub fn transformed_errors(&self, transform: &Transform) -> Option<Vec<f64>> {
-        let carry = |(error, &value): (&f64, &f64)| if *error == 0.0 { 0.0 } else { error * transform.slope(value).powi(2) };
+        let carry =
+            |(error, &value): (&f64, &f64)| if *error == 0.0 { 0.0 } else { error * transform.slope(value).powi(2) };
         self.errors.as_ref().map(|errors| errors.iter().zip(&self.values).map(carry).collect())
     }
 }
@@ -66,7 +67,13 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(observations: Arc<Observations>, family: Family, level: Level, kernel: Kernel, noise: Param) -> Result<Self> {
+    pub fn new(
+        observations: Arc<Observations>,
+        family: Family,
+        level: Level,
+        kernel: Kernel,
+        noise: Param,
+    ) -> Result<Self> {
         let Observations { points, values, covariates, variables, .. } = &*observations;
         let (least, greatest) = stats::span(values);
         if family == Family::NormalScore && least == greatest {
@@ -79,7 +86,8 @@ impl Problem {
         let centred: Vec<f64> = scores.iter().map(|score| score - trend.offset).collect();
         let residuals = trend.residuals(&design, &centred)?.into();
         let terms = (0..trend.len()).map(|term| linalg::column(&design, term));
-        let columns = Arc::new(linalg::from_columns(centred.len(), &[&centred[..]].into_iter().chain(terms).collect::<Vec<_>>()));
+        let columns =
+            Arc::new(linalg::from_columns(centred.len(), &[&centred[..]].into_iter().chain(terms).collect::<Vec<_>>()));
         let known = observations.transformed_errors(&transform).map(Arc::from);
         let system = System { points: points.clone(), kernel, noise: Noise { common: noise, known, jitter: 0.0 } };
         Ok(Self { observations, transform, trend, system, columns, residuals })
@@ -113,7 +121,8 @@ impl Problem {
 
     /// The size of what the kernel and the noise have to explain. It is never zero.
     pub fn variance(&self) -> f64 {
-        let level = stats::root_mean_square(linalg::column(&self.columns, 0).iter().map(|value| value + self.trend.offset));
+        let level =
+            stats::root_mean_square(linalg::column(&self.columns, 0).iter().map(|value| value + self.trend.offset));
         let spread = stats::root_mean_square(self.residuals.iter().copied()).max(1e-12 * level);
         if spread > 0.0 { spread * spread } else { 1e-24 }
     }

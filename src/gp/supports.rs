@@ -53,7 +53,9 @@ impl Supports {
 
     /// The points of a run of supports.
     pub fn members(&self, supports: Range<usize>) -> Range<usize> {
-        self.groups.as_ref().map_or(supports.clone(), |groups| groups.starts[supports.start]..groups.starts[supports.end])
+        self.groups
+            .as_ref()
+            .map_or(supports.clone(), |groups| groups.starts[supports.start]..groups.starts[supports.end])
     }
 
     /// The first point of a support, and the weights of its points.
@@ -82,7 +84,9 @@ impl Supports {
         if self.are_points() {
             return by_point;
         }
-        linalg::from_fn(self.len(), by_point.ncols(), |support, column| self.mean_of(support, linalg::column(&by_point, column)))
+        linalg::from_fn(self.len(), by_point.ncols(), |support, column| {
+            self.mean_of(support, linalg::column(&by_point, column))
+        })
     }
 
     /// The covariances of one support with the points of `to` from `start` on.
@@ -157,8 +161,9 @@ impl Targets {
 
     /// Each point as a target of its own, still seen as part of a mean.
     pub fn ungrouped(&self) -> Self {
-        let owners: Vec<usize> =
-            (0..self.len()).flat_map(|support| self.supports.members(support..support + 1).map(move |_| support)).collect();
+        let owners: Vec<usize> = (0..self.len())
+            .flat_map(|support| self.supports.members(support..support + 1).map(move |_| support))
+            .collect();
         Self {
             supports: Supports { groups: None, points: self.supports.points.clone(), ..self.supports },
             covariates: linalg::select_rows(&self.covariates, &owners),

@@ -8,7 +8,9 @@ use super::math::stats;
 pub enum Family {
     Identity,
     /// λ is at least 0, which is the logarithm.
-    BoxCox { lambda: f64 },
+    BoxCox {
+        lambda: f64,
+    },
     NormalScore,
 }
 

@@ -10,7 +10,9 @@ const MAX_TERMS: usize = 300;
 pub enum Level {
     Known(f64),
     /// Degree 0 is an unknown constant.
-    Polynomial { degree: usize },
+    Polynomial {
+        degree: usize,
+    },
 }
 
 /// Its variables are the axes and then the covariates, centred and scaled for conditioning.
@@ -27,7 +29,13 @@ pub struct Trend {
 
 impl Trend {
     /// `variables` names the axes and the covariates.
-    pub fn new(level: Level, points: &Points, covariates: &Matrix, values: &[f64], variables: &[String]) -> Result<Self> {
+    pub fn new(
+        level: Level,
+        points: &Points,
+        covariates: &Matrix,
+        values: &[f64],
+        variables: &[String],
+    ) -> Result<Self> {
         let dims = points.dims();
         let mut terms: Vec<Vec<usize>> = Vec::new();
         let offset = match level {
@@ -51,7 +59,11 @@ impl Trend {
             return Err(Subject::Mean.error(format!("a trend has at most {MAX_TERMS} terms")));
         }
         if terms.len() > values.len() {
-            return Err(Subject::Mean.error(format!("the trend has {} terms, but there are only {} rows", terms.len(), values.len())));
+            return Err(Subject::Mean.error(format!(
+                "the trend has {} terms, but there are only {} rows",
+                terms.len(),
+                values.len()
+            )));
         }
         let (centres, scales) = (0..dims + covariates.ncols())
             .map(|variable| {
@@ -128,7 +140,11 @@ impl Trend {
             for choice in 0..1usize << term.len() {
                 let (mut kept, mut factor) = (Vec::new(), 1.0);
                 for (bit, &variable) in term.iter().enumerate() {
-                    if choice >> bit & 1 == 1 { kept.push(variable) } else { factor *= -self.centres[variable] }
+                    if choice >> bit & 1 == 1 {
+                        kept.push(variable)
+                    } else {
+                        factor *= -self.centres[variable]
+                    }
                     factor /= self.scales[variable];
                 }
                 if let Some(row) = self.terms.iter().position(|term| *term == kept) {
@@ -145,7 +161,9 @@ impl Trend {
 }
 
 fn variable_values<'a>(points: &'a Points, covariates: &'a Matrix, variable: usize) -> &'a [f64] {
-    variable.checked_sub(points.dims()).map_or_else(|| points.axis(variable), |covariate| linalg::column(covariates, covariate))
+    variable
+        .checked_sub(points.dims())
+        .map_or_else(|| points.axis(variable), |covariate| linalg::column(covariates, covariate))
 }
 
 fn name(term: &[usize], variables: &[String]) -> String {

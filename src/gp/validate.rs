@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::marginal::Gaussian;
 use super::math::neighbours::Tree;
 use super::math::{linalg, random, stats};
-use super::solver::{Method, Spread, System};
+use super::solver::{self, Cost, Kind, Method, Spread, Task};
 use super::{Error, Model, Observations, Points, Posterior, Progress, Result, Subject};
 
 const IDW_NEIGHBOURS: usize = 12;
@@ -53,7 +53,8 @@ impl Split {
         let mut known = HashMap::new();
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for row in 0..points.len() {
-            let cell: Vec<u64> = (0..sides.len()).map(|axis| ((points.axis(axis)[row] - corners[axis]) / sides[axis]) as u64).collect();
+            let cell: Vec<u64> =
+                (0..sides.len()).map(|axis| ((points.axis(axis)[row] - corners[axis]) / sides[axis]) as u64).collect();
             let group = *known.entry(cell).or_insert_with(|| {
                 groups.push(Vec::new());
                 groups.len() - 1
@@ -67,24 +68,40 @@ impl Split {
     }
 }
 
-/// `method_for` chooses the solver for the rows that a fold leaves.
-pub fn validate(model: &Model, split: &Split, method_for: &dyn Fn(&System) -> Result<Method>, progress: Progress) -> Result<Validation> {
+pub fn cost(model: &Model, split: &Split) -> Cost {
+    let (factor, rows) = (&model.posterior.factor, model.problem.len());
+    let scored = if let Split::Holdout(held) = split { held.len() } else { rows };
+    let scoring = Cost { flops: 1e5 * scored as f64, bytes: 200 * (rows + scored) as u64 }
+        + factor.krige_cost(scored, scored, Spread::Variances);
+    match split {
+        // Each fold factors again, which takes no longer than kriging every row.
+        Split::Folds(folds) => (scoring + Cost { flops: 0.0, bytes: 2 * factor.bytes() }).repeated(folds.len()),
+        Split::LeaveOneOut if model.method != Method::Dense => scoring + Cost { flops: 0.0, bytes: factor.bytes() },
+        _ => scoring,
+    }
+}
+
+pub fn validate(model: &Model, split: &Split, memory_limit: u64, progress: Progress) -> Result<Validation> {
     let data = &*model.problem.observations;
     if data.len() < 2 && !matches!(split, Split::Holdout(_)) {
         return Err(Subject::Validation.error("cross-validation needs at least two rows"));
     }
     let (observed, (forecasts, baselines)) = match split {
         Split::LeaveOneOut => (data, (leave_one_out(model, progress)?, baselines(data, &data.points, true))),
-        Split::Holdout(held) => (held, (forecast(model, &model.posterior, held, progress)?, baselines(data, &held.points, false))),
-        Split::Folds(folds) => (data, by_folds(model, folds, method_for, progress)?),
+        Split::Holdout(held) => {
+            (held, (forecast(model, &model.posterior, held, progress)?, baselines(data, &held.points, false)))
+        }
+        Split::Folds(folds) => (data, by_folds(model, folds, memory_limit, progress)?),
     };
     let transform = &model.problem.transform;
     let rows = || forecasts.par_iter().zip(&observed.values).with_min_len(1024);
     let total = |score: &(dyn Fn(Gaussian, f64) -> f64 + Sync)| -> f64 {
         rows().map(|(&forecast, &value)| score(forecast, value)).collect::<Vec<_>>().iter().sum()
     };
-    let (means, sds): (Vec<f64>, Vec<f64>) =
-        rows().map(|(forecast, _)| transform.moments(forecast.mean, forecast.variance)).map(|(mean, variance)| (mean, variance.sqrt())).unzip();
+    let (means, sds): (Vec<f64>, Vec<f64>) = rows()
+        .map(|(forecast, _)| transform.moments(forecast.mean, forecast.variance))
+        .map(|(mean, variance)| (mean, variance.sqrt()))
+        .unzip();
     let errors = || means.iter().zip(&observed.values).map(|(mean, value)| mean - value);
     let count = observed.len() as f64;
     Ok(Validation {
@@ -94,7 +111,9 @@ pub fn validate(model: &Model, split: &Split, method_for: &dyn Fn(&System) -> Re
         coverage_95: total(&|forecast, value| f64::from(forecast.covers(transform, value, Z_95))) / count,
         log_density: total(&|forecast, value| forecast.log_density(transform, value)),
         baselines: [0, 1, 2].map(|kind| {
-            stats::root_mean_square(baselines.iter().zip(&observed.values).map(|(guesses, value)| guesses[kind] - value))
+            stats::root_mean_square(
+                baselines.iter().zip(&observed.values).map(|(guesses, value)| guesses[kind] - value),
+            )
         }),
         means,
         sds,
@@ -109,7 +128,9 @@ fn leave_one_out(model: &Model, progress: Progress) -> Result<Vec<Gaussian>> {
     let forecasts = precisions.iter().zip(weights.rows()).zip(scores).map(|((&whole, weights), score)| {
         let precision = whole - weights.iter().skip(1).map(|weight| weight * weight).sum::<f64>();
         if precision <= 1e-10 * whole {
-            return Err(Subject::Validation.error("one row alone determines a term of the trend, so it cannot be left out"));
+            return Err(
+                Subject::Validation.error("one row alone determines a term of the trend, so it cannot be left out")
+            );
         }
         Ok(Gaussian { mean: score + model.problem.trend.offset - weights[0] / precision, variance: precision.recip() })
     });
@@ -121,13 +142,15 @@ fn forecast(model: &Model, posterior: &Posterior, held: &Observations, progress:
     let moments = posterior.moments(&held.as_targets(), Spread::Variances, progress)?;
     let errors = held.transformed_errors(&model.problem.transform);
     let noise = |row: usize| posterior.noise() + errors.as_ref().map_or(0.0, |errors| errors[row]);
-    Ok((0..held.len()).map(|row| Gaussian { mean: moments.means[row], variance: moments.variances[row] + noise(row) }).collect())
+    Ok((0..held.len())
+        .map(|row| Gaussian { mean: moments.means[row], variance: moments.variances[row] + noise(row) })
+        .collect())
 }
 
 fn by_folds(
     model: &Model,
     folds: &[Vec<usize>],
-    method_for: &dyn Fn(&System) -> Result<Method>,
+    memory_limit: u64,
     progress: Progress,
 ) -> Result<(Vec<Gaussian>, Vec<[f64; 3]>)> {
     let rows = model.problem.len();
@@ -136,10 +159,19 @@ fn by_folds(
         let progress = progress.step(index, folds.len());
         let kept: Vec<usize> = (0..rows).filter(|row| fold.binary_search(row).is_err()).collect();
         let training = model.problem.select(&kept).map_err(|error| match error {
-            Error::Invalid(_, detail) => Subject::Validation.error(format!("with fold {} left out: {detail}", index + 1)),
+            Error::Invalid(_, detail) => {
+                Subject::Validation.error(format!("with fold {} left out: {detail}", index + 1))
+            }
             other => other,
         })?;
-        let factor = method_for(&training.system)?.factor(&training.system, progress.part(0.0, 0.7))?;
+        let method = match model.method {
+            // What a fold leaves of a grid has gaps.
+            Method::Grid => {
+                solver::choose(&training.system, Task { kind: Kind::Auto, evaluations: 0, memory_limit })?.0
+            }
+            method => method,
+        };
+        let factor = method.factor(&training.system, progress.part(0.0, 0.7))?;
         let posterior = Posterior::new(&training, factor, progress.silent())?;
         let held = model.problem.observations.select(fold);
         let forecasts = forecast(model, &posterior, &held, progress.part(0.7, 1.0))?;
@@ -156,7 +188,11 @@ fn baselines(training: &Observations, targets: &Points, leave_own_out: bool) -> 
     let guesses = (0..targets.len()).into_par_iter().with_min_len(256).map_init(Vec::new, |near, target| {
         tree.nearest(&targets.point(target), IDW_NEIGHBOURS + usize::from(leave_own_out), values.len(), near);
         near.retain(|neighbour| !leave_own_out || neighbour.index as usize != target);
-        let mean = if leave_own_out { (total - values[target]) / (values.len() - 1) as f64 } else { total / values.len() as f64 };
+        let mean = if leave_own_out {
+            (total - values[target]) / (values.len() - 1) as f64
+        } else {
+            total / values.len() as f64
+        };
         let Some(closest) = near.first() else { return [mean; 3] };
         let (sum, weight) = near.iter().fold((0.0, 0.0), |(sum, total), neighbour| {
             let is_closest = neighbour.distance_squared == closest.distance_squared;

@@ -28,7 +28,13 @@ impl Bins {
 }
 
 /// `known` is the variogram of the problem's residuals under `binning`, if it is at hand.
-pub fn fit(problem: &Problem, space: &Space, binning: &Binning, known: Option<&Empirical>, progress: Progress) -> Result<Estimate> {
+pub fn fit(
+    problem: &Problem,
+    space: &Space,
+    binning: &Binning,
+    known: Option<&Empirical>,
+    progress: Progress,
+) -> Result<Estimate> {
     let system = &problem.system;
     if !system.kernel.is_stationary() {
         return Err(Subject::Kernel.error("only a stationary kernel has a variogram; put a linear trend in `mean`"));
@@ -50,8 +56,13 @@ pub fn fit(problem: &Problem, space: &Space, binning: &Binning, known: Option<&E
     let misfit = |position: &[f64]| -> Result<Evaluation> {
         let trial = system.at(&space.values(position));
         let model = variogram::at_lags(&trial.kernel, &lags);
-        let errors: Vec<f64> = model.iter().zip(&bins.semivariances).map(|(model, seen)| model + trial.noise.common.value + known_error - seen).collect();
-        let pulls: Vec<f64> = errors.iter().zip(&bins.weights).map(|(error, weight)| -2.0 * scale * weight * error).collect();
+        let errors: Vec<f64> = model
+            .iter()
+            .zip(&bins.semivariances)
+            .map(|(model, seen)| model + trial.noise.common.value + known_error - seen)
+            .collect();
+        let pulls: Vec<f64> =
+            errors.iter().zip(&bins.weights).map(|(error, weight)| -2.0 * scale * weight * error).collect();
         let total_pull: f64 = pulls.iter().sum();
         let mut gradient = vec![0.0; position.len()];
         let mut evaluator = Evaluator::new(&trial.kernel, dims);
@@ -71,14 +82,15 @@ pub fn fit(problem: &Problem, space: &Space, binning: &Binning, known: Option<&E
     let best = best.ok_or_else(|| Subject::Kernel.error("the kernel is not finite at the variogram's lags"))?;
     let mut values = space.values(&best.position);
     space.tidy_bearings(&system.kernel, &mut values);
-    Ok(Estimate { values, converged: best.converged })
+    Ok(Estimate { values, misfit: best.value, converged: best.converged })
 }
 
 /// One variogram serves an isotropic kernel or a chosen direction. Any other needs several directions.
 fn gather(problem: &Problem, binning: &Binning, known: Option<&Empirical>, progress: Progress) -> Result<Bins> {
     let (points, kernel) = (&*problem.system.points, &problem.system.kernel);
     let dims = points.dims();
-    let axis_cone = |axis: usize| Cone { unit: (0..dims).map(|other| f64::from(other == axis)).collect(), tolerance_deg: 22.5 };
+    let axis_cone =
+        |axis: usize| Cone { unit: (0..dims).map(|other| f64::from(other == axis)).collect(), tolerance_deg: 22.5 };
     let mut bins = Bins::default();
     if binning.cone.is_some() || kernel.is_isotropic(dims) {
         let stride = binning.cone.clone().unwrap_or_else(|| axis_cone(0)).unit;
@@ -92,7 +104,8 @@ fn gather(problem: &Problem, binning: &Binning, known: Option<&Empirical>, progr
     let map = extent(points, &[0, 1.min(dims - 1)]);
     let units: Vec<f64> = (0..dims).map(|axis| if axis < 2 { 1.0 } else { extent(points, &[axis]) / map }).collect();
     let stretched = Points::from_fn(points.len(), dims, |row, axis| points.axis(axis)[row] / units[axis]);
-    let diagonals = [45.0, 135.0].into_iter().filter(|_| dims > 1).map(|bearing| Cone::along_bearing(bearing, 22.5, dims));
+    let diagonals =
+        [45.0, 135.0].into_iter().filter(|_| dims > 1).map(|bearing| Cone::along_bearing(bearing, 22.5, dims));
     let cones: Vec<Cone> = (0..dims).map(axis_cone).chain(diagonals).collect();
     for (index, cone) in cones.iter().enumerate() {
         let binning = Binning { cone: Some(cone.clone()), ..binning.clone() };

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Estimate, Role, Space};
+use super::{Estimate, Parameter, Role, Space};
 use crate::gp::kernel::Kernel;
 use crate::gp::math::{linalg, optimise, random};
 use crate::gp::{Model, Points, Problem, Result, Subject, Warning};
@@ -14,7 +14,10 @@ pub fn search_warnings(space: &Space, estimate: &Estimate) -> Vec<Warning> {
         let is_near = |limit: f64| (space.coordinate(slot, value) - space.coordinate(slot, limit)).abs() < 1e-3;
         if low < high && (is_near(low) || is_near(high)) {
             let side = if is_near(low) { "lower" } else { "upper" };
-            let detail = format!("`{}` ended at its {side} bound, {value:.4e}; the data may want a value beyond it", parameter.name);
+            let detail = format!(
+                "`{}` ended at its {side} bound, {value:.4e}; the data may want a value beyond it",
+                parameter.name
+            );
             warnings.push(Warning::new("parameter_at_bound", detail));
         }
     }
@@ -25,18 +28,19 @@ pub fn search_warnings(space: &Space, estimate: &Estimate) -> Vec<Warning> {
     warnings
 }
 
-pub fn model_warnings(model: &Model, space: &Space) -> Result<Vec<Warning>> {
+pub fn model_warnings(model: &Model, parameters: &[Parameter]) -> Result<Vec<Warning>> {
     let mut warnings = Vec::new();
     let jitter = model.posterior.factor.system().noise.jitter;
     if jitter > 0.0 {
         let detail = format!("the covariance matrix was singular, so a variance of {jitter:.3e} was added to each row");
         warnings.push(Warning::new("jitter_added", detail));
     }
-    let fitted = space.parameters.iter().filter(|parameter| parameter.role != Role::Noise).count();
+    let fitted = parameters.iter().filter(|parameter| parameter.role != Role::Noise).count();
     // Near the 95% point of the likelihood ratio, for that many parameters.
     let needed_gain = 1.2 + 0.8 * fitted as f64;
     if fitted > 0 && model.posterior.log_likelihood < white_noise_likelihood(&model.problem)? + needed_gain {
-        let detail = "the kernel explains the data no better than independent noise, so predictions will stay near the mean";
+        let detail =
+            "the kernel explains the data no better than independent noise, so predictions will stay near the mean";
         warnings.push(Warning::new("no_structure", detail));
     }
     Ok(warnings)
@@ -53,7 +57,9 @@ fn white_noise_likelihood(problem: &Problem) -> Result<f64> {
     };
     let log_variance = problem.variance().ln();
     let best = match problem.system.noise.known {
-        Some(_) => optimise::golden_section((log_variance - 16.0, log_variance + 1.0), 1e-2, |trial| Ok(misfit(trial, step)))?,
+        Some(_) => {
+            optimise::golden_section((log_variance - 16.0, log_variance + 1.0), 1e-2, |trial| Ok(misfit(trial, step)))?
+        }
         None => log_variance,
     };
     Ok(-misfit(best, 1))
@@ -73,7 +79,9 @@ pub fn require_covariance(kernel: &Kernel, points: &Points) -> Result<()> {
     let probes = sample.followed_by(&between);
     let matrix = kernel.matrix(&probes, &probes);
     if !matrix.iter().all(|entry| entry.is_finite()) {
-        return Err(Subject::Kernel.error("the formula is not finite for some pairs of points, such as a point with itself"));
+        return Err(
+            Subject::Kernel.error("the formula is not finite for some pairs of points, such as a point with itself")
+        );
     }
     let size = matrix.iter().fold(0.0, |largest, entry| entry.abs().max(largest));
     if matrix.iter().zip(matrix.t()).any(|(entry, mirrored)| (entry - mirrored).abs() > 1e-9 * size) {

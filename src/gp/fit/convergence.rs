@@ -12,16 +12,19 @@ pub fn diagnose(values: &[f64], chains: usize) -> (f64, f64) {
     let ranks = Transform::new(Family::NormalScore, values);
     let scores: Vec<f64> = values.iter().map(|&value| ranks.forward(value)).collect();
     let length = values.len() / chains / 2;
-    let halves: Vec<&[f64]> = scores.chunks(values.len() / chains).flat_map(|chain| chain.chunks_exact(length)).collect();
+    let halves: Vec<&[f64]> =
+        scores.chunks(values.len() / chains).flat_map(|chain| chain.chunks_exact(length)).collect();
     let means: Vec<f64> = halves.iter().map(|half| stats::mean(half)).collect();
-    let centred: Vec<Vec<f64>> = halves.iter().zip(&means).map(|(half, mean)| half.iter().map(|score| score - mean).collect()).collect();
+    let centred: Vec<Vec<f64>> =
+        halves.iter().zip(&means).map(|(half, mean)| half.iter().map(|score| score - mean).collect()).collect();
     let total = (length * halves.len()) as f64;
     let autocovariance = |lag: usize| centred.iter().map(|half| simd::dot(&half[lag..], half)).sum::<f64>() / total;
     let within = autocovariance(0) * length as f64 / (length - 1) as f64;
     let pooled = autocovariance(0) + stats::variance(&means);
     let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - autocovariance(lag)) / pooled };
     // Geyer's rule: sum pairs of lags while they stay positive, and never let them rise.
-    let pairs = (0..length / 2).map(|pair| correlation(2 * pair) + correlation(2 * pair + 1)).take_while(|&sum| sum > 0.0);
+    let pairs =
+        (0..length / 2).map(|pair| correlation(2 * pair) + correlation(2 * pair + 1)).take_while(|&sum| sum > 0.0);
     let falling = pairs.scan(f64::INFINITY, |least, sum| {
         *least = sum.min(*least);
         Some(*least)

@@ -37,8 +37,15 @@ pub(super) struct Objective<'a> {
 impl Objective<'_> {
     fn posterior(&self, position: &[f64]) -> Result<Option<(f64, Posterior)>> {
         let system = self.problem.system.at(&self.space.values(position));
-        match self.solver.factor(&system, self.progress).and_then(|factor| Posterior::new(&self.problem, factor, self.progress)) {
-            Ok(posterior) => Ok(Some((-if self.restricted { posterior.restricted_log_likelihood } else { posterior.log_likelihood }, posterior))),
+        match self
+            .solver
+            .factor(&system, self.progress)
+            .and_then(|factor| Posterior::new(&self.problem, factor, self.progress))
+        {
+            Ok(posterior) => Ok(Some((
+                -if self.restricted { posterior.restricted_log_likelihood } else { posterior.log_likelihood },
+                posterior,
+            ))),
             Err(Error::NotPositiveDefinite) => Ok(None),
             Err(error) => Err(error),
         }
@@ -64,33 +71,58 @@ impl Objective<'_> {
     }
 
     /// Also tells whether the search met a matrix that it could not factor.
-    fn descend(&self, start: &[f64], curvature: &mut Option<Matrix>, progress: Progress) -> Result<(Option<Minimum>, bool)> {
+    fn descend(
+        &self,
+        start: &[f64],
+        curvature: &mut Option<Matrix>,
+        progress: Progress,
+    ) -> Result<(Option<Minimum>, bool)> {
         let stumbled = AtomicBool::new(false);
-        let function = |position: &[f64]| self.evaluate(position).inspect(|found| _ = stumbled.fetch_or(found.is_none(), Relaxed));
+        let function =
+            |position: &[f64]| self.evaluate(position).inspect(|found| _ = stumbled.fetch_or(found.is_none(), Relaxed));
         let search = Search { function: &function, bounds: &self.space.bounds(), tolerance: self.tolerance };
         Ok((search.run(start, curvature, progress)?, stumbled.into_inner()))
     }
 
     fn curvature(&self, position: &[f64]) -> Result<Option<Matrix>> {
-        Search { function: &|position| self.evaluate(position), bounds: &self.space.bounds(), tolerance: self.tolerance }.curvature(position)
+        Search {
+            function: &|position| self.evaluate(position),
+            bounds: &self.space.bounds(),
+            tolerance: self.tolerance,
+        }
+        .curvature(position)
     }
 }
 
 impl<'a> Likelihood<'a> {
     /// `near` gives the metric in which an approximate solver picks its neighbours.
-    pub(super) fn objective(&self, problem: &Problem, near: &[f64], jitter: f64, progress: Progress<'a>) -> Result<Objective<'a>> {
+    pub(super) fn objective(
+        &self,
+        problem: &Problem,
+        near: &[f64],
+        jitter: f64,
+        progress: Progress<'a>,
+    ) -> Result<Objective<'a>> {
         let problem = Problem { system: problem.system.with_jitter(jitter), ..problem.clone() };
         let system = problem.system.at(near);
         let solver = (self.method_for)(&system)?.solver(&system, progress.silent())?;
         // A gain far below one unit of log-likelihood means nothing, and large fits pay dearly for it.
         let tolerance = 1e-6 * (problem.len() as f64 / 100.0).max(1.0).powf(1.5);
-        Ok(Objective { problem, space: self.space, solver, restricted: self.restricted, tolerance, progress: progress.silent() })
+        Ok(Objective {
+            problem,
+            space: self.space,
+            solver,
+            restricted: self.restricted,
+            tolerance,
+            progress: progress.silent(),
+        })
     }
 
     pub fn maximise(&self, progress: Progress<'a>) -> Result<Estimate> {
         let rows = self.problem.len();
         let pilot_rows = PILOT_ROWS.max(30 * self.space.len()).max(4 * self.problem.trend.len());
-        let sizes = std::iter::successors(Some(pilot_rows), |size| Some(size * GROWTH)).take_while(|size| 2 * size <= rows);
+        let sizes =
+            std::iter::successors(Some(pilot_rows), |size| Some(size * GROWTH)).take_while(|size| 2 * size <= rows);
         let mut stages: Vec<Problem> = sizes.filter_map(|size| subsample(self.problem, size)).collect();
         stages.push(self.problem.clone());
 
@@ -98,10 +130,12 @@ impl<'a> Likelihood<'a> {
         let noise_is_fitted = self.problem.system.noise.common.slot.is_some();
         let mut outcome = Err(Error::NotPositiveDefinite);
         for share in [0.0, 1e-9, 1e-7, 1e-5] {
-            let Some((minimum, stumbled)) = self.climb(&stages, share * self.problem.variance(), progress)? else { continue };
+            let Some((minimum, stumbled)) = self.climb(&stages, share * self.problem.variance(), progress)? else {
+                continue;
+            };
             let mut values = self.space.values(&minimum.position);
             self.space.tidy_bearings(&self.problem.system.kernel, &mut values);
-            outcome = Ok(Estimate { values, converged: minimum.converged });
+            outcome = Ok(Estimate { values, misfit: minimum.value, converged: minimum.converged });
             if !stumbled || noise_is_fitted || share > 0.0 {
                 break;
             }
@@ -113,7 +147,9 @@ impl<'a> Likelihood<'a> {
         let pilot_share = if stages.len() == 1 { 1.0 } else { 0.1 };
         let mut objective = self.objective(&stages[0], &self.space.start, jitter, progress)?;
         let runs = starts::families(self.problem, self.space).into_par_iter().map(|family| {
-            let Some(start) = objective.best(family.iter().map(|values| self.space.position(values)).collect())? else { return Ok(None) };
+            let Some(start) = objective.best(family.iter().map(|values| self.space.position(values)).collect())? else {
+                return Ok(None);
+            };
             let (minimum, stumbled) = objective.descend(&start, &mut None, progress.part(0.0, pilot_share))?;
             Ok(minimum.map(|minimum| (minimum, stumbled)))
         });
@@ -131,7 +167,11 @@ impl<'a> Likelihood<'a> {
             let Some(start) = next.best(candidates)? else { return Ok(None) };
             let growth = stage.len() as f64 / objective.problem.len() as f64;
             let mut curvature = objective.curvature(&start)?.map(|hessian| hessian * growth);
-            let share = if index + 1 == stages.len() { progress.part(0.3, 1.0) } else { progress.part(0.1, 0.3).step(index - 1, stages.len() - 2) };
+            let share = if index + 1 == stages.len() {
+                progress.part(0.3, 1.0)
+            } else {
+                progress.part(0.1, 0.3).step(index - 1, stages.len() - 2)
+            };
             let (minimum, stumbled) = next.descend(&start, &mut curvature, share)?;
             peaks = minimum.map(|minimum| (minimum, stumbled)).into_iter().collect();
             objective = next;

@@ -12,7 +12,12 @@ use crate::gp::math::{random, stats};
 use crate::gp::{Error, Progress, Result, Subject, Warning};
 
 pub const CHAINS: usize = 4;
-pub const WARM_UP: usize = 200;
+const WARM_UP: usize = 200;
+
+/// About how many gradients a sample of this size takes.
+pub fn evaluations(draws: usize) -> usize {
+    6 * (CHAINS * WARM_UP + draws)
+}
 
 pub struct Summary {
     pub mean: f64,
@@ -87,7 +92,11 @@ impl CpuLogpFunc for Density<'_> {
         Ok(total)
     }
 
-    fn expand_vector<R: rand::Rng + ?Sized>(&mut self, _: &mut R, unbounded: &[f64]) -> std::result::Result<Vec<f64>, CpuMathError> {
+    fn expand_vector<R: rand::Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        unbounded: &[f64],
+    ) -> std::result::Result<Vec<f64>, CpuMathError> {
         Ok(unbounded.to_vec())
     }
 }
@@ -99,23 +108,33 @@ pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progre
     let objective = likelihood.objective(likelihood.problem, &peak, 0.0, progress)?;
     let priors: Vec<Prior> = (0..space.len()).map(|slot| prior(space, slot, peak[slot])).collect();
     let mut bounds = space.bounds();
-    for (slot, bound) in bounds.iter_mut().enumerate().filter(|(slot, _)| space.parameters[*slot].role == Role::Azimuth) {
+    for (slot, bound) in bounds.iter_mut().enumerate().filter(|(slot, _)| space.parameters[*slot].role == Role::Azimuth)
+    {
         // A bearing repeats every half turn.
-        *bound = (bound.0.max(space.coordinate(slot, peak[slot] - 90.0)), bound.1.min(space.coordinate(slot, peak[slot] + 90.0)));
+        *bound = (
+            bound.0.max(space.coordinate(slot, peak[slot] - 90.0)),
+            bound.1.min(space.coordinate(slot, peak[slot] + 90.0)),
+        );
     }
     let density = Density { objective: &objective, space, priors: &priors, bounds: &bounds };
     let length = count.div_ceil(CHAINS);
     let counter = progress.part(0.05, 1.0).counter(CHAINS * (WARM_UP + length));
-    let failed = |error: anyhow::Error| progress.check().err().unwrap_or_else(|| Subject::Fit.error(format!("the sampler failed: {error}")));
+    let failed = |error: anyhow::Error| {
+        progress.check().err().unwrap_or_else(|| Subject::Fit.error(format!("the sampler failed: {error}")))
+    };
     let chains = (0..CHAINS).into_par_iter().map(|index| {
         let mut stream = random::stream(seed, index);
         let start: Vec<f64> = (space.position(&peak).iter().zip(&bounds))
-            .map(|(x, (low, high))| ((x + 0.2 * random::normal(&mut stream) - low) / (high - low).max(1e-300)).clamp(0.02, 0.98))
+            .map(|(x, (low, high))| {
+                ((x + 0.2 * random::normal(&mut stream) - low) / (high - low).max(1e-300)).clamp(0.02, 0.98)
+            })
             .map(|share| (share / (1.0 - share)).ln())
             .collect();
         let mut settings = DiagNutsSettings { num_tune: WARM_UP as u64, maxdepth: 7, ..Default::default() };
         settings.adapt_options.step_size_settings.target_accept = 0.85;
-        let mut chain = settings.new_chain(index as u64, CpuMath::new(density), &mut stream).map_err(|error| failed(error.into()))?;
+        let mut chain = settings
+            .new_chain(index as u64, CpuMath::new(density), &mut stream)
+            .map_err(|error| failed(error.into()))?;
         chain.set_position(&start).map_err(failed)?;
         let (mut draws, mut divergences) = (Vec::new(), 0);
         for step in 0..WARM_UP + length {
@@ -130,7 +149,8 @@ pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progre
     });
     let (chains, divergences): (Vec<_>, Vec<usize>) = chains.collect::<Result<Vec<_>>>()?.into_iter().unzip();
     let draws: Vec<Vec<f64>> = chains.concat();
-    let summaries = (0..space.len()).map(|slot| summarise(&draws.iter().map(|draw| draw[slot]).collect::<Vec<_>>())).collect();
+    let summaries =
+        (0..space.len()).map(|slot| summarise(&draws.iter().map(|draw| draw[slot]).collect::<Vec<_>>())).collect();
     Ok(Sample { draws, summaries, divergences: divergences.iter().sum() })
 }
 
@@ -167,13 +187,23 @@ impl Sample {
     }
 
     pub fn warnings(&self, space: &Space) -> Vec<Warning> {
-        let unmixed = self.summaries.iter().zip(space.parameters).filter(|(summary, _)| summary.r_hat > 1.05 || summary.effective_size < 100.0);
+        let unmixed = self
+            .summaries
+            .iter()
+            .zip(space.parameters)
+            .filter(|(summary, _)| summary.r_hat > 1.05 || summary.effective_size < 100.0);
         let unmixed = unmixed.map(|(Summary { r_hat, effective_size, .. }, parameter)| {
-            let detail = format!("`{}` has an R-hat of {r_hat:.3} and {effective_size:.0} effective draws; ask for more `draws`", parameter.name);
+            let detail = format!(
+                "`{}` has an R-hat of {r_hat:.3} and {effective_size:.0} effective draws; ask for more `draws`",
+                parameter.name
+            );
             Warning::new("not_converged", detail)
         });
         let diverged = (self.divergences * 100 > self.draws.len()).then(|| {
-            Warning::new("divergences", format!("{} of {} transitions diverged; tighter priors may help", self.divergences, self.draws.len()))
+            Warning::new(
+                "divergences",
+                format!("{} of {} transitions diverged; tighter priors may help", self.divergences, self.draws.len()),
+            )
         });
         unmixed.chain(diverged).collect()
     }

@@ -18,5 +18,7 @@ pub use subsample::subsample;
 #[derive(Clone)]
 pub struct Estimate {
     pub values: Vec<f64>,
+    /// What was minimised: the negative log-likelihood, or the variogram's weighted squares.
+    pub misfit: f64,
     pub converged: bool,
 }

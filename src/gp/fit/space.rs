@@ -9,8 +9,12 @@ use crate::gp::{Points, Problem};
 #[derive(Clone, Copy)]
 enum Scale {
     /// The logarithm of the value plus a floor. With a floor, a variance near zero still feels a slope.
-    Log { floor: f64 },
-    Linear { unit: f64 },
+    Log {
+        floor: f64,
+    },
+    Linear {
+        unit: f64,
+    },
 }
 
 pub struct Space<'a> {
@@ -24,7 +28,8 @@ pub struct Space<'a> {
 impl<'a> Space<'a> {
     pub fn new(problem: &Problem, parameters: &'a [Parameter]) -> Self {
         let points = &*problem.system.points;
-        let mut natural: Vec<f64> = parameters.iter().map(|parameter| natural_start(&parameter.role, problem)).collect();
+        let mut natural: Vec<f64> =
+            parameters.iter().map(|parameter| natural_start(&parameter.role, problem)).collect();
         let probes = points.select(&(0..points.len()).step_by(points.len().div_ceil(64)).collect::<Vec<_>>());
         share_variance(&problem.system.kernel, problem.variance(), &probes, &mut natural);
         let mut space = Self { parameters, start: Vec::new(), limits: Vec::new(), scales: Vec::new() };
@@ -40,11 +45,16 @@ impl<'a> Space<'a> {
             Role::Azimuth => Some(1f64.to_degrees()),
             Role::Offset(axis) => Some(extent(points, &[*axis])),
             Role::Unknown if given().any(|value| value < 0.0) || steering.initial == Some(0.0) => {
-                Some(given().fold(0.0, |largest, value| value.abs().max(largest))).map(|size| if size > 0.0 { size } else { 1.0 })
+                Some(given().fold(0.0, |largest, value| value.abs().max(largest)))
+                    .map(|size| if size > 0.0 { size } else { 1.0 })
             }
             _ => None,
         };
-        let guess = steering.initial.unwrap_or(natural).max(steering.min.unwrap_or(f64::MIN)).min(steering.max.unwrap_or(f64::MAX));
+        let guess = steering
+            .initial
+            .unwrap_or(natural)
+            .max(steering.min.unwrap_or(f64::MIN))
+            .min(steering.max.unwrap_or(f64::MAX));
         let (mut low, mut high) = if let Some(unit) = unit {
             (guess - 100.0 * unit, guess + 100.0 * unit)
         } else {
@@ -104,7 +114,12 @@ impl<'a> Space<'a> {
     }
 
     pub fn position(&self, values: &[f64]) -> Vec<f64> {
-        values.iter().zip(&self.limits).enumerate().map(|(slot, (value, &(low, high)))| self.coordinate(slot, value.clamp(low, high))).collect()
+        values
+            .iter()
+            .zip(&self.limits)
+            .enumerate()
+            .map(|(slot, (value, &(low, high)))| self.coordinate(slot, value.clamp(low, high)))
+            .collect()
     }
 
     pub fn values(&self, position: &[f64]) -> Vec<f64> {
@@ -112,13 +127,19 @@ impl<'a> Space<'a> {
     }
 
     pub fn bounds(&self) -> Vec<(f64, f64)> {
-        self.limits.iter().enumerate().map(|(slot, &(low, high))| (self.coordinate(slot, low), self.coordinate(slot, high))).collect()
+        self.limits
+            .iter()
+            .enumerate()
+            .map(|(slot, &(low, high))| (self.coordinate(slot, low), self.coordinate(slot, high)))
+            .collect()
     }
 
     /// Brings each freely fitted bearing into [0, 180), along the longer of two freely fitted lengths.
     pub fn tidy_bearings(&self, kernel: &Kernel, values: &mut [f64]) {
         let unbounded = |param: Param| {
-            param.slot.filter(|&slot| self.parameters[slot].steering.min.or(self.parameters[slot].steering.max).is_none())
+            param
+                .slot
+                .filter(|&slot| self.parameters[slot].steering.min.or(self.parameters[slot].steering.max).is_none())
         };
         for leaf in kernel.leaves() {
             let Kernel::Radial { metric, .. } = leaf else { continue };
@@ -155,11 +176,15 @@ fn natural_start(role: &Role, problem: &Problem) -> f64 {
 /// Sets the fitted amplitudes so that the kernel's variance is about `target`.
 fn share_variance(kernel: &Kernel, target: f64, probes: &Points, values: &mut [f64]) {
     let size = |kernel: &Kernel, values: &[f64]| {
-        Some(stats::mean(&kernel.at(values).variances(probes))).filter(|size| size.is_normal() && *size > 0.0).unwrap_or(1.0)
+        Some(stats::mean(&kernel.at(values).variances(probes)))
+            .filter(|size| size.is_normal() && *size > 0.0)
+            .unwrap_or(1.0)
     };
     let mut set = |param: &Param, value: f64| param.slot.into_iter().for_each(|slot| values[slot] = value);
     match kernel {
-        Kernel::Sum(terms) => terms.iter().for_each(|term| share_variance(term, target / terms.len() as f64, probes, values)),
+        Kernel::Sum(terms) => {
+            terms.iter().for_each(|term| share_variance(term, target / terms.len() as f64, probes, values))
+        }
         Kernel::Product(terms) => {
             terms.iter().for_each(|term| share_variance(term, 1.0, probes, values));
             // Each factor in turn makes up what is still missing, if it has an amplitude to do so.
@@ -173,7 +198,9 @@ fn share_variance(kernel: &Kernel, target: f64, probes: &Points, values: &mut [f
             set(variance, 6.0 * target / extent(probes, &axes).powi(2));
             set(bias, 0.5 * target);
         }
-        Kernel::Radial { variance, .. } | Kernel::Periodic { variance, .. } | Kernel::Shared { variance, .. } => set(variance, target),
+        Kernel::Radial { variance, .. } | Kernel::Periodic { variance, .. } | Kernel::Shared { variance, .. } => {
+            set(variance, target)
+        }
         Kernel::Formula(_) => {}
     }
 }

@@ -23,7 +23,11 @@ pub fn families(problem: &Problem, space: &Space) -> Vec<Family> {
             _ => None,
         })
         .zip(&space.limits)
-        .map(|(axis, &limits)| axis.map_or(Vec::new(), |axis| strongest_periods(problem.system.points.axis(axis), &problem.residuals, limits)))
+        .map(|(axis, &limits)| {
+            axis.map_or(Vec::new(), |axis| {
+                strongest_periods(problem.system.points.axis(axis), &problem.residuals, limits)
+            })
+        })
         .collect();
     let is_rotated = has(|role| *role == Role::Azimuth);
 
@@ -58,7 +62,8 @@ pub fn families(problem: &Problem, space: &Space) -> Vec<Family> {
     let mut families: Vec<Family> = Vec::new();
     for variant in 0..variants {
         for stretches in [&[4.0, 2.0, 1.0, 0.6][..], &[0.3, 0.15, 0.06, 0.02]] {
-            let mut family: Family = stretches.iter().flat_map(|&stretch| [0.1, 3.0].map(|noise| guess(variant, stretch, noise))).collect();
+            let mut family: Family =
+                stretches.iter().flat_map(|&stretch| [0.1, 3.0].map(|noise| guess(variant, stretch, noise))).collect();
             family.dedup();
             if !families.contains(&family) {
                 families.push(family);
@@ -97,7 +102,8 @@ fn length_ranks(kernel: &Kernel, slots: usize) -> Vec<(usize, usize, bool)> {
     let radial = || leaves.iter().enumerate().filter(|(_, leaf)| matches!(leaf, Kernel::Radial { .. }));
     for (index, leaf) in radial() {
         let Kernel::Radial { metric, .. } = leaf else { continue };
-        let peers: Vec<usize> = radial().filter(|(_, other)| other.axes() == leaf.axes()).map(|(index, _)| index).collect();
+        let peers: Vec<usize> =
+            radial().filter(|(_, other)| other.axes() == leaf.axes()).map(|(index, _)| index).collect();
         for (position, (_, length)) in metric.lengths.iter().enumerate() {
             if let Some(slot) = length.slot {
                 ranks[slot] = (peers.partition_point(|&peer| peer < index), peers.len(), position == 0);

@@ -82,7 +82,11 @@ pub struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     pub fn new(kernel: &'a Kernel, dims: usize) -> Self {
         let ends = vec![[Strip::ZERO; 2]; if kernel.is_stationary() { 0 } else { dims }];
-        Self { kernel, pairs: Pairs { len: 0, deltas: vec![Strip::ZERO; dims], ends }, derivatives: Derivatives::default() }
+        Self {
+            kernel,
+            pairs: Pairs { len: 0, deltas: vec![Strip::ZERO; dims], ends },
+            derivatives: Derivatives::default(),
+        }
     }
 
     /// How many more pairs the strip takes.
@@ -141,7 +145,15 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Adds the gradient of the weighted sum of the covariances that `fan` gives.
-    pub fn fan_gradient(&mut self, from: &Points, index: usize, to: &Points, start: usize, weights: &[f64], gradient: &mut [f64]) {
+    pub fn fan_gradient(
+        &mut self,
+        from: &Points,
+        index: usize,
+        to: &Points,
+        start: usize,
+        weights: &[f64],
+        gradient: &mut [f64],
+    ) {
         for (strip, weights) in weights.chunks(STRIP).enumerate() {
             let first = start + strip * STRIP;
             self.push_fan(from, index, to, first..first + weights.len());

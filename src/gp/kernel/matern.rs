@@ -124,7 +124,9 @@ impl Mixture {
         let step = 0.25f64.min(0.45 / nu.sqrt());
         let log_density = |t: f64| t - t.exp_m1();
         let side = |sign: f64, first: u32| {
-            (first..).map(move |k| sign * f64::from(k) * step).take_while(move |&t| nu * log_density(t) > -45.0 && t > LOWEST)
+            (first..)
+                .map(move |k| sign * f64::from(k) * step)
+                .take_while(move |&t| nu * log_density(t) > -45.0 && t > LOWEST)
         };
         let nodes: Vec<f64> = side(-1.0, 1).chain(side(1.0, 0)).collect();
         let masses: Vec<f64> = nodes.iter().map(|&t| (nu * log_density(t)).exp()).collect();

@@ -43,7 +43,12 @@ impl Metric {
     pub fn scale(&self, points: &Points) -> Points {
         let scaled = (0..self.lengths.len()).map(|index| {
             let Direction { axes, weights } = self.direction(index);
-            points.axis(axes[0]).iter().zip(points.axis(axes[1])).map(|(x, y)| weights[0] * x + weights[1] * y).collect()
+            points
+                .axis(axes[0])
+                .iter()
+                .zip(points.axis(axes[1]))
+                .map(|(x, y)| weights[0] * x + weights[1] * y)
+                .collect()
         });
         Points::from_axes(&scaled.collect::<Vec<Vec<f64>>>())
     }

@@ -38,11 +38,26 @@ impl Param {
 pub enum Kernel {
     Sum(Vec<Kernel>),
     Product(Vec<Kernel>),
-    Radial { variance: Param, profile: Profile, metric: Metric },
-    Periodic { variance: Param, period: Param, lengths: Vec<(usize, Param)> },
-    Linear { variance: Param, bias: Param, offsets: Vec<(usize, Param)> },
+    Radial {
+        variance: Param,
+        profile: Profile,
+        metric: Metric,
+    },
+    Periodic {
+        variance: Param,
+        period: Param,
+        lengths: Vec<(usize, Param)>,
+    },
+    Linear {
+        variance: Param,
+        bias: Param,
+        offsets: Vec<(usize, Param)>,
+    },
     /// Shared by points that agree on all these axes: a nugget, or with no axes a constant.
-    Shared { variance: Param, axes: Vec<usize> },
+    Shared {
+        variance: Param,
+        axes: Vec<usize>,
+    },
     Formula(formula::Formula),
 }
 

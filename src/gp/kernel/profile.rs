@@ -10,8 +10,13 @@ use crate::gp::math::simd::{exp, ln, vectorised};
 pub enum Profile {
     SquaredExponential,
     /// The table is absent where ν has a closed form.
-    Matern { nu: Param, table: Option<Arc<MaternTable>> },
-    RationalQuadratic { alpha: Param },
+    Matern {
+        nu: Param,
+        table: Option<Arc<MaternTable>>,
+    },
+    RationalQuadratic {
+        alpha: Param,
+    },
     Spherical,
     Wendland,
 }
@@ -74,42 +79,63 @@ impl Profile {
     /// Hands the formula, a function of the squared distance, to a loop that is compiled for it.
     fn run(&self, pass: impl Pass) {
         match *self {
-            Self::SquaredExponential => pass.run(#[inline(always)] |r2| {
-                let value = exp(-0.5 * r2);
-                shapeless(value, -0.5 * value)
-            }),
+            Self::SquaredExponential => pass.run(
+                #[inline(always)]
+                |r2| {
+                    let value = exp(-0.5 * r2);
+                    shapeless(value, -0.5 * value)
+                },
+            ),
             Self::Matern { table: Some(ref table), .. } => pass.run_table(table),
-            Self::Matern { nu: Param { value: 0.5, .. }, .. } => pass.run(#[inline(always)] |r2| {
-                let r = r2.sqrt();
-                let value = exp(-r);
-                shapeless(value, over_distance(-0.5 * value, r))
-            }),
-            Self::Matern { nu: Param { value: 1.5, .. }, .. } => pass.run(#[inline(always)] |r2| {
-                let u = (3.0 * r2).sqrt();
-                let decay = exp(-u);
-                shapeless((1.0 + u) * decay, -1.5 * decay)
-            }),
-            Self::Matern { .. } => pass.run(#[inline(always)] |r2| {
-                let u = (5.0 * r2).sqrt();
-                let decay = exp(-u);
-                shapeless((1.0 + u + 5.0 / 3.0 * r2) * decay, -5.0 / 6.0 * (1.0 + u) * decay)
-            }),
-            Self::RationalQuadratic { alpha: Param { value: alpha, .. } } => pass.run(#[inline(always)] |r2| {
-                let excess = r2 * (0.5 / alpha);
-                let log_base = ln(1.0 + excess);
-                let value = exp(-alpha * log_base);
-                let over_base = value / (1.0 + excess);
-                Correlation { value, slope: -0.5 * over_base, by_shape: excess * over_base - log_base * value }
-            }),
-            Self::Spherical => pass.run(#[inline(always)] |r2| {
-                let r = if r2 < 1.0 { r2.sqrt() } else { 1.0 };
-                shapeless((1.0 - r) * (1.0 - r) * (1.0 + 0.5 * r), over_distance(0.75 * (r * r - 1.0), r))
-            }),
-            Self::Wendland => pass.run(#[inline(always)] |r2| {
-                let r = if r2 < 1.0 { r2.sqrt() } else { 1.0 };
-                let cube = (1.0 - r) * (1.0 - r) * (1.0 - r);
-                shapeless(cube * (1.0 - r) * (4.0 * r + 1.0), -10.0 * cube)
-            }),
+            Self::Matern { nu: Param { value: 0.5, .. }, .. } => pass.run(
+                #[inline(always)]
+                |r2| {
+                    let r = r2.sqrt();
+                    let value = exp(-r);
+                    shapeless(value, over_distance(-0.5 * value, r))
+                },
+            ),
+            Self::Matern { nu: Param { value: 1.5, .. }, .. } => pass.run(
+                #[inline(always)]
+                |r2| {
+                    let u = (3.0 * r2).sqrt();
+                    let decay = exp(-u);
+                    shapeless((1.0 + u) * decay, -1.5 * decay)
+                },
+            ),
+            Self::Matern { .. } => pass.run(
+                #[inline(always)]
+                |r2| {
+                    let u = (5.0 * r2).sqrt();
+                    let decay = exp(-u);
+                    shapeless((1.0 + u + 5.0 / 3.0 * r2) * decay, -5.0 / 6.0 * (1.0 + u) * decay)
+                },
+            ),
+            Self::RationalQuadratic { alpha: Param { value: alpha, .. } } => pass.run(
+                #[inline(always)]
+                |r2| {
+                    let excess = r2 * (0.5 / alpha);
+                    let log_base = ln(1.0 + excess);
+                    let value = exp(-alpha * log_base);
+                    let over_base = value / (1.0 + excess);
+                    Correlation { value, slope: -0.5 * over_base, by_shape: excess * over_base - log_base * value }
+                },
+            ),
+            Self::Spherical => pass.run(
+                #[inline(always)]
+                |r2| {
+                    let r = if r2 < 1.0 { r2.sqrt() } else { 1.0 };
+                    shapeless((1.0 - r) * (1.0 - r) * (1.0 + 0.5 * r), over_distance(0.75 * (r * r - 1.0), r))
+                },
+            ),
+            Self::Wendland => pass.run(
+                #[inline(always)]
+                |r2| {
+                    let r = if r2 < 1.0 { r2.sqrt() } else { 1.0 };
+                    let cube = (1.0 - r) * (1.0 - r) * (1.0 - r);
+                    shapeless(cube * (1.0 - r) * (4.0 * r + 1.0), -10.0 * cube)
+                },
+            ),
         }
     }
 

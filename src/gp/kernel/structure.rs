@@ -57,21 +57,23 @@ impl Kernel {
     pub fn support(&self) -> Option<Vec<&Metric>> {
         match self {
             Self::Sum(terms) => Some(terms.iter().map(Self::support).collect::<Option<Vec<_>>>()?.concat()),
-            Self::Product(terms) => terms.iter().filter_map(Self::support).min_by(|a, b| volume(a).total_cmp(&volume(b))),
+            Self::Product(terms) => {
+                terms.iter().filter_map(Self::support).min_by(|a, b| volume(a).total_cmp(&volume(b)))
+            }
             Self::Radial { profile, metric, .. } if profile.has_compact_support() => Some(vec![metric]),
             Self::Shared { axes, .. } if !axes.is_empty() => Some(Vec::new()),
             _ => None,
         }
     }
 
-    /// Roughly what one pair costs, in units of one exponential.
+    /// Roughly what one pair costs, in the flops of a matrix product that take as long.
     pub fn cost(&self) -> f64 {
         let costs = self.leaves().into_iter().map(|leaf| match leaf {
             Self::Formula(formula) => formula.size() as f64,
             Self::Radial { profile, .. } if profile.shape().is_none() => 1.0,
             _ => 2.0,
         });
-        costs.sum()
+        70.0 * costs.sum::<f64>()
     }
 
     /// Coordinates in which near points are strongly correlated: those of the term that changes
@@ -88,7 +90,8 @@ impl Kernel {
             })
             .collect();
         metrics.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut joint = metrics.first().map_or(Metric { lengths: Vec::new(), azimuth_deg: None }, |first| first.1.clone());
+        let mut joint =
+            metrics.first().map_or(Metric { lengths: Vec::new(), azimuth_deg: None }, |first| first.1.clone());
         let by_extent = (0..points.dims()).map(|axis| (axis, Param::fixed(points.diagonal([axis]).max(1e-300))));
         for (axis, length) in metrics.iter().flat_map(|(_, metric)| metric.lengths.clone()).chain(by_extent) {
             if joint.lengths.iter().all(|&(known, _)| known != axis) {

@@ -124,10 +124,17 @@ fn periodic(
     }
 }
 
-fn linear(offsets: &[(usize, Param)], variance: f64, pairs: &Pairs, out: &mut [f64], mut derivatives: Option<&mut Derivatives>) {
+fn linear(
+    offsets: &[(usize, Param)],
+    variance: f64,
+    pairs: &Pairs,
+    out: &mut [f64],
+    mut derivatives: Option<&mut Derivatives>,
+) {
     out.fill(0.0);
     for &(axis, offset) in offsets {
-        let centred = || pairs.end(0, axis).iter().zip(pairs.end(1, axis)).map(|(a, b)| (a - offset.value, b - offset.value));
+        let centred =
+            || pairs.end(0, axis).iter().zip(pairs.end(1, axis)).map(|(a, b)| (a - offset.value, b - offset.value));
         vectorised!(for (value, (a, b)) in out.iter_mut().zip(centred()) {
             *value += a * b;
         });

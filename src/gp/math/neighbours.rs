@@ -78,8 +78,9 @@ impl Tree {
 
     /// The `count` nearest points among those with an index below `before`, nearest first.
     pub fn nearest(&self, query: &[f64], count: usize, before: usize, found: &mut Vec<Neighbour>) {
-        let by_distance =
-            |neighbour: &Neighbour| (u128::from(neighbour.distance_squared.to_bits()) << 32) | u128::from(neighbour.index);
+        let by_distance = |neighbour: &Neighbour| {
+            (u128::from(neighbour.distance_squared.to_bits()) << 32) | u128::from(neighbour.index)
+        };
         found.clear();
         if count == 0 {
             return;
@@ -103,7 +104,14 @@ impl Tree {
         self.visit(0, query, u32::MAX, &mut radius_squared, &mut |neighbour, _| each(neighbour));
     }
 
-    fn visit(&self, node: usize, query: &[f64], before: u32, limit: &mut f64, each: &mut impl FnMut(Neighbour, &mut f64)) {
+    fn visit(
+        &self,
+        node: usize,
+        query: &[f64],
+        before: u32,
+        limit: &mut f64,
+        each: &mut impl FnMut(Neighbour, &mut f64),
+    ) {
         let (left, right) = (2 * node + 1, 2 * node + 2);
         if left < self.nodes.len() {
             let mut children = [left, right].map(|child| (self.gap_squared(child, query, before), child));

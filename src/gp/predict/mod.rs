@@ -8,7 +8,7 @@ use super::marginal::{self, Gaussian};
 use super::math::linalg::{self, Matrix};
 use super::math::{stats, tiles};
 use super::posterior::Moments;
-use super::solver::Spread;
+use super::solver::{Cost, Spread};
 use super::{Model, Progress, Result, Targets};
 
 /// Targets are taken this many at a time, so that working memory does not grow with their number.
@@ -21,6 +21,20 @@ pub struct Wanted<'a> {
     pub quantiles: &'a [f64],
     pub thresholds: &'a [f64],
     pub include_noise: bool,
+}
+
+impl Wanted<'_> {
+    fn needs(&self, model: &Model) -> Spread {
+        let mean_suffices = !self.spread
+            && model.problem.transform.is_identity()
+            && self.quantiles.is_empty()
+            && self.thresholds.is_empty();
+        match (self.covariance, mean_suffices) {
+            (true, _) => Spread::Covariance,
+            (false, true) => Spread::None,
+            (false, false) => Spread::Variances,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -46,9 +60,27 @@ impl Prediction {
     }
 }
 
+pub fn cost(model: &Model, targets: &Targets, wanted: &Wanted) -> Cost {
+    let (count, points, factor) = (targets.len(), targets.supports.points.len(), &model.posterior.factor);
+    let kriging = if !model.carries_back_by_point(targets) {
+        factor.krige_cost(count, points, wanted.needs(model))
+    } else if wanted.covariance {
+        factor.krige_cost(points, points, Spread::Covariance)
+    } else {
+        nonlinear_means::cost(model, targets)
+    };
+    let at_once = if wanted.covariance { count } else { count.min(CHUNK) };
+    let per_target = 16 * model.members().len() + 24 * model.problem.columns.ncols() * points.div_ceil(count);
+    let back_transform = if model.problem.transform.is_identity() { 1e3 } else { 5e4 };
+    let marginals = Cost {
+        flops: back_transform * (count * (1 + wanted.quantiles.len())) as f64,
+        bytes: (at_once * per_target) as u64,
+    };
+    (kriging + marginals).repeated(model.members().len())
+}
+
 pub fn predict(model: &Model, targets: &Targets, wanted: &Wanted, progress: Progress) -> Result<Prediction> {
-    let is_nonlinear_mean = !targets.supports.are_points() && !model.problem.transform.is_identity();
-    let predict_chunk = if is_nonlinear_mean { nonlinear_means::predict } else { predict_gaussian };
+    let predict_chunk = if model.carries_back_by_point(targets) { nonlinear_means::predict } else { predict_gaussian };
     let width = CHUNK / model.members().len().isqrt();
     if wanted.covariance || targets.len() <= width {
         return predict_chunk(model, targets, wanted, progress);
@@ -56,7 +88,12 @@ pub fn predict(model: &Model, targets: &Targets, wanted: &Wanted, progress: Prog
     let chunks = tiles(targets.len(), width);
     let mut prediction = Prediction::default();
     for (index, chunk) in chunks.iter().enumerate() {
-        prediction.append(predict_chunk(model, &targets.slice(chunk.clone()), wanted, progress.step(index, chunks.len()))?);
+        prediction.append(predict_chunk(
+            model,
+            &targets.slice(chunk.clone()),
+            wanted,
+            progress.step(index, chunks.len()),
+        )?);
     }
     Ok(prediction)
 }
@@ -64,12 +101,7 @@ pub fn predict(model: &Model, targets: &Targets, wanted: &Wanted, progress: Prog
 /// For targets that each member sees as Gaussian in the transformed units.
 fn predict_gaussian(model: &Model, targets: &Targets, wanted: &Wanted, progress: Progress) -> Result<Prediction> {
     let (members, transform, count) = (model.members(), &model.problem.transform, targets.len());
-    let mean_suffices = !wanted.spread && transform.is_identity() && wanted.quantiles.is_empty() && wanted.thresholds.is_empty();
-    let spread = match (wanted.covariance, mean_suffices) {
-        (true, _) => Spread::Covariance,
-        (false, true) => Spread::None,
-        (false, false) => Spread::Variances,
-    };
+    let spread = wanted.needs(model);
     // The members of each target lie side by side.
     let mut parts = vec![Gaussian { mean: 0.0, variance: 0.0 }; count * members.len()];
     let mut covariance = wanted.covariance.then(|| MixedCovariance::new(count));
@@ -83,16 +115,22 @@ fn predict_gaussian(model: &Model, targets: &Targets, wanted: &Wanted, progress:
             *part = Gaussian { mean: means[target], variance: variances[target] };
         }
         if let Some(covariance) = &mut covariance {
-            let expansions: Vec<_> = means.iter().zip(variances).map(|(&mean, &variance)| transform.expand(mean, variance)).collect();
+            let expansions: Vec<_> =
+                means.iter().zip(variances).map(|(&mean, &variance)| transform.expand(mean, variance)).collect();
             let joint = moments.joint_covariance(progress)?;
             covariance.add(expansions.iter().map(|expansion| expansion.mean).collect(), |i, j| {
-                if i == j { expansions[i].variance } else { transform.covariance(&expansions[i], &expansions[j], joint.get(i, j)) }
+                if i == j {
+                    expansions[i].variance
+                } else {
+                    transform.covariance(&expansions[i], &expansions[j], joint.get(i, j))
+                }
             });
         }
     }
     let by_target = || parts.par_chunks(members.len()).with_min_len(2048 / members.len());
-    let (means, variances) =
-        by_target().map(|parts| marginal::mix(parts.iter().map(|part| transform.moments(part.mean, part.variance)))).unzip();
+    let (means, variances) = by_target()
+        .map(|parts| marginal::mix(parts.iter().map(|part| transform.moments(part.mean, part.variance))))
+        .unzip();
     let quantiles = wanted.quantiles.iter().map(|&probability| {
         let z = stats::normal_quantile(probability);
         progress.check()?;

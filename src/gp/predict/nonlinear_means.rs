@@ -13,12 +13,26 @@ use crate::gp::marginal;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::{random, stats};
 use crate::gp::simulate::{nugget_variances, regularised_root};
-use crate::gp::solver::Spread;
+use crate::gp::solver::{Cost, Spread};
 use crate::gp::{Model, Progress, Result, Supports, Targets};
 
 const DRAWS: usize = 8192;
 /// Small supports are kriged together, up to about this many points.
 const BATCH_POINTS: usize = 128;
+
+pub fn cost(model: &Model, targets: &Targets) -> Cost {
+    let sizes = || batches(&targets.supports).into_iter().map(|batch| targets.supports.members(batch).len());
+    let batch = |size: usize| {
+        let drawing =
+            Cost { flops: (DRAWS * size * (size + 500)) as f64, bytes: (8 * size * (DRAWS + 2 * size)) as u64 };
+        model.posterior.factor.krige_cost(size, size, Spread::Covariance) + drawing
+    };
+    let largest = batch(sizes().max().unwrap_or(0));
+    Cost {
+        flops: sizes().map(|size| batch(size).flops).sum(),
+        bytes: largest.bytes * rayon::current_num_threads() as u64,
+    }
+}
 
 pub fn predict(model: &Model, targets: &Targets, wanted: &Wanted, progress: Progress) -> Result<Prediction> {
     if wanted.covariance {
@@ -70,7 +84,11 @@ fn predict_batch(model: &Model, targets: &Targets, wanted: &Wanted, progress: Pr
             };
             let shared = if a == b { noise } else { 0.0 };
             let pairs = weighted(a).flat_map(|left| weighted(b).map(move |right| (left, right)));
-            pairs.map(|((i, u), (j, v))| u * v * transform.covariance(&expansions[i], &expansions[j], joint.get(i, j) + shared)).sum::<f64>()
+            pairs
+                .map(|((i, u), (j, v))| {
+                    u * v * transform.covariance(&expansions[i], &expansions[j], joint.get(i, j) + shared)
+                })
+                .sum::<f64>()
         };
         for (support, &mean) in means.iter().enumerate() {
             moments_by_support[support].push((mean, covariance(support, support).max(0.0)));
@@ -81,7 +99,9 @@ fn predict_batch(model: &Model, targets: &Targets, wanted: &Wanted, progress: Pr
                 let scores = antithetic_draws(within, index, DRAWS.div_ceil(2 * members.len()))?;
                 draws_by_support[support].extend(scores.columns().into_iter().flat_map(|draw| {
                     [1.0, -1.0].map(|sign| {
-                        let values = (first..).zip(draw).map(|(point, error)| transform.moments(moments.means[point] + sign * error, nuggets[point]).0);
+                        let values = (first..).zip(draw).map(|(point, error)| {
+                            transform.moments(moments.means[point] + sign * error, nuggets[point]).0
+                        });
                         values.zip(weights).map(|(value, weight)| value * weight).sum::<f64>()
                     })
                 }));
@@ -93,14 +113,24 @@ fn predict_batch(model: &Model, targets: &Targets, wanted: &Wanted, progress: Pr
         }
     }
     let sorted: Vec<Vec<f64>> = draws_by_support.iter().map(|draws| stats::sorted(draws)).collect();
-    let share_above = |draws: &[f64], threshold: f64| 1.0 - draws.partition_point(|&draw| draw <= threshold) as f64 / draws.len() as f64;
+    let share_above = |draws: &[f64], threshold: f64| {
+        1.0 - draws.partition_point(|&draw| draw <= threshold) as f64 / draws.len() as f64
+    };
     let (means, variances) = moments_by_support.into_iter().map(|parts| marginal::mix(parts.into_iter())).unzip();
     Ok(Prediction {
         means,
         variances,
         covariance: mixed.map(MixedCovariance::finish),
-        quantiles: wanted.quantiles.iter().map(|&level| sorted.iter().map(|draws| stats::quantile(draws, level)).collect()).collect(),
-        exceedance: wanted.thresholds.iter().map(|&limit| sorted.iter().map(|draws| share_above(draws, limit)).collect()).collect(),
+        quantiles: wanted
+            .quantiles
+            .iter()
+            .map(|&level| sorted.iter().map(|draws| stats::quantile(draws, level)).collect())
+            .collect(),
+        exceedance: wanted
+            .thresholds
+            .iter()
+            .map(|&limit| sorted.iter().map(|draws| share_above(draws, limit)).collect())
+            .collect(),
     })
 }
 

@@ -31,7 +31,9 @@ impl Exact {
                 let covariance = targets.supports.prior_covariance(&kernel, progress.part(0.0, 0.1))?;
                 (posterior.trend_at(targets), covariance, linalg::zeros(targets.len(), 0))
             };
-            let certain = (0..targets.len()).filter(|&target| covariance.column(target)[0] <= ROUND_OFF * priors[target]).collect();
+            let certain = (0..targets.len())
+                .filter(|&target| covariance.column(target)[0] <= ROUND_OFF * priors[target])
+                .collect();
             for (target, prior) in priors.iter().enumerate() {
                 covariance.column_mut(target)[0] += (lift * prior).max(1e-300);
             }

@@ -9,6 +9,7 @@ pub use summary::{Simulation, Summaries};
 
 use super::math::linalg::{self, Matrix};
 use super::math::random::{self, Stream};
+use super::solver::{Cost, Spread};
 use super::{Error, Model, Posterior, Progress, Result, Supports, Targets};
 
 pub struct Draws {
@@ -34,9 +35,25 @@ fn white_noise(streams: &mut [Stream], rows: usize, width: usize) -> Matrix {
     white
 }
 
-pub fn simulate(model: &Model, targets: &Targets, draws: &Draws, summaries: &Summaries, progress: Progress) -> Result<Simulation> {
+pub fn cost(model: &Model, targets: &Targets, draws: &Draws, summaries: &Summaries) -> Cost {
+    let points = targets.supports.points.len();
+    let count = if model.carries_back_by_point(targets) { points } else { targets.len() };
+    let drawing = Cost {
+        flops: (count as f64).powi(2) * (count as f64 / 3.0 + draws.count as f64) + 1e3 * (count * draws.count) as f64,
+        bytes: 8 * (count * if summaries.quantiles.is_empty() { 0 } else { draws.count }) as u64,
+    };
+    model.posterior.factor.krige_cost(count, points, Spread::Covariance) + drawing
+}
+
+pub fn simulate(
+    model: &Model,
+    targets: &Targets,
+    draws: &Draws,
+    summaries: &Summaries,
+    progress: Progress,
+) -> Result<Simulation> {
     let (members, transform, supports) = (model.members(), &model.problem.transform, &targets.supports);
-    let by_point = !supports.are_points() && !transform.is_identity();
+    let by_point = model.carries_back_by_point(targets);
     let (distinct, source_rows) = distinct(if by_point { targets.ungrouped() } else { targets.clone() });
     let width = if distinct.len() <= 20_000 { 32 } else { 16 };
     let mut summary = summary::Accumulator::new(summaries, targets.len(), draws.count);
@@ -50,9 +67,14 @@ pub fn simulate(model: &Model, targets: &Targets, draws: &Draws, summaries: &Sum
         let finish = |signal: &[f64], stream: &mut Stream| -> Vec<f64> {
             let values = (0..targets.len()).map(|target| {
                 let error = if noise_sd > 0.0 { noise_sd * random::normal(stream) } else { 0.0 };
-                let back = |row: usize| transform.moments(signal[source_rows[row]] + error, nuggets[source_rows[row]]).0;
+                let back =
+                    |row: usize| transform.moments(signal[source_rows[row]] + error, nuggets[source_rows[row]]).0;
                 let (first, weights) = supports.weights(target);
-                if by_point { (first..).zip(weights).map(|(row, weight)| weight * back(row)).sum() } else { back(target) }
+                if by_point {
+                    (first..).zip(weights).map(|(row, weight)| weight * back(row)).sum()
+                } else {
+                    back(target)
+                }
             });
             values.collect()
         };
@@ -62,7 +84,11 @@ pub fn simulate(model: &Model, targets: &Targets, draws: &Draws, summaries: &Sum
             let batches = round.par_chunks(width).map(|batch| {
                 let mut streams: Vec<Stream> = batch.iter().map(|&number| random::stream(draws.seed, number)).collect();
                 let signals = sampler.draw(&mut streams, width, progress.silent())?;
-                Ok(streams.iter_mut().enumerate().map(|(column, stream)| finish(linalg::column(&signals, column), stream)).collect())
+                Ok(streams
+                    .iter_mut()
+                    .enumerate()
+                    .map(|(column, stream)| finish(linalg::column(&signals, column), stream))
+                    .collect())
             });
             let batches: Vec<Vec<Vec<f64>>> = batches.collect::<Result<_>>()?;
             round.iter().zip(batches.into_iter().flatten()).for_each(|(&number, draw)| summary.add(number, draw));

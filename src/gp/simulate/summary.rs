@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::gp::Warning;
 use crate::gp::math::stats;
 
 pub struct Summaries<'a> {
@@ -20,6 +21,7 @@ pub struct Simulation {
     pub exceedance: Vec<Vec<f64>>,
     /// For each threshold and draw, the share of targets above.
     pub fraction_above: Vec<Vec<f64>>,
+    pub warnings: Vec<Warning>,
 }
 
 pub struct Accumulator<'a> {
@@ -39,6 +41,7 @@ impl<'a> Accumulator<'a> {
             quantiles: Vec::new(),
             exceedance: vec![vec![0.0; targets]; wanted.thresholds.len()],
             fraction_above: vec![vec![0.0; count]; wanted.thresholds.len()],
+            warnings: Vec::new(),
         };
         Self { wanted, seen: 0.0, sums }
     }
@@ -52,7 +55,10 @@ impl<'a> Accumulator<'a> {
             *squares += change * (value - *mean);
         }
         for (index, threshold) in self.wanted.thresholds.iter().enumerate() {
-            self.sums.exceedance[index].iter_mut().zip(&draw).for_each(|(count, value)| *count += f64::from(value > threshold));
+            self.sums.exceedance[index]
+                .iter_mut()
+                .zip(&draw)
+                .for_each(|(count, value)| *count += f64::from(value > threshold));
             let above = draw.iter().filter(|&value| value > threshold).count();
             self.sums.fraction_above[index][number] = above as f64 / draw.len() as f64;
         }
@@ -71,7 +77,8 @@ impl<'a> Accumulator<'a> {
                 wanted.quantiles.iter().map(move |&probability| stats::quantile(&sorted, probability))
             });
             let (by_target, levels): (Vec<f64>, _) = (by_target.collect(), wanted.quantiles.len());
-            sums.quantiles = (0..levels).map(|level| by_target.iter().skip(level).step_by(levels).copied().collect()).collect();
+            sums.quantiles =
+                (0..levels).map(|level| by_target.iter().skip(level).step_by(levels).copied().collect()).collect();
         }
         if !wanted.keep_draws {
             sums.draws = Vec::new();

@@ -5,12 +5,12 @@ use std::io::{Read, Write};
 use ndarray::Axis;
 use rayon::prelude::*;
 
-use super::{Factor, Kriged, LEAST_PIVOT, Solved, Solver, Spread, System, codec, exact};
+use super::{Cost, Factor, Kriged, LEAST_PIVOT, Solved, Solver, Spread, System, exact};
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::linalg::Matrix;
 use crate::gp::math::simd;
 use crate::gp::math::triangle::{Cholesky, Triangle};
-use crate::gp::{Error, Progress, Result, Supports};
+use crate::gp::{Error, Progress, Result, Supports, codec};
 
 pub struct Dense;
 
@@ -26,7 +26,8 @@ impl Solver for Dense {
         (0..data.len()).for_each(|row| covariance.column_mut(row)[0] += system.noise.of_row(row));
         let variances = covariance.diagonal();
         let cholesky = covariance.cholesky(progress.part(0.1, 1.0))?;
-        if !cholesky.0.diagonal().iter().zip(variances).all(|(pivot, variance)| pivot * pivot > LEAST_PIVOT * variance) {
+        if !cholesky.0.diagonal().iter().zip(variances).all(|(pivot, variance)| pivot * pivot > LEAST_PIVOT * variance)
+        {
             return Err(Error::NotPositiveDefinite);
         }
         Ok(Box::new(DenseFactor { system: system.clone(), cholesky }))
@@ -85,6 +86,10 @@ impl Factor for DenseFactor {
 
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
         exact::krige(&self.system, |cross| self.cholesky.whiten(cross, 0, progress), targets, solved, spread, progress)
+    }
+
+    fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost {
+        exact::cost(&self.system, (self.system.points.len() as f64).powi(2), targets, points, spread)
     }
 
     fn encode(&self, out: &mut dyn Write) -> Result<()> {

@@ -3,9 +3,10 @@
 use ndarray::Axis;
 use rayon::prelude::*;
 
-use super::{Kriged, Solved, Spread, System};
+use super::{Cost, Kriged, Solved, Spread, System};
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::linalg::{self, ViewMut};
+use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{simd, tiles};
 use crate::gp::{Progress, Result, Supports};
 
@@ -72,4 +73,20 @@ fn tile_width(rows: usize, count: usize, spread: Spread) -> usize {
     // An even number of equal tiles keeps threads in step.
     let parts = if count * rows < 20_000 { 1 } else { count.div_ceil(widest).next_multiple_of(2) };
     count.div_ceil(parts).max(1)
+}
+
+/// `whitening` is the flops that one target's spread takes.
+pub fn cost(system: &System, whitening: f64, targets: usize, points: usize, spread: Spread) -> Cost {
+    let rows = system.points.len();
+    let (n, m, p) = (rows as f64, targets as f64, points as f64);
+    let buffers = 8 * rows * tile_width(rows, targets, spread) * targets.min(rayon::current_num_threads());
+    let pair = system.kernel.cost();
+    match spread {
+        Spread::None => Cost { flops: pair * p * n, bytes: buffers as u64 },
+        Spread::Variances => Cost { flops: pair * p * (n + p / m) + m * whitening, bytes: buffers as u64 },
+        Spread::Covariance => Cost {
+            flops: pair * p * (n + 0.5 * p) + m * (whitening + m * n),
+            bytes: (8 * rows * targets) as u64 + Triangle::bytes_for(targets),
+        },
+    }
 }

@@ -1,14 +1,13 @@
 //! Solvers factor kernel + noise at one parameter value. They know nothing of trends or transforms.
 
 mod choose;
-mod codec;
 mod dense;
 mod exact;
 
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-pub use choose::{Cost, Kind, Method, Task, choose};
+pub use choose::{Accuracy, Cost, FIT_EVALUATIONS, Kind, Method, Task, choose};
 
 use super::kernel::{Kernel, Param};
 use super::math::linalg::Matrix;
@@ -50,7 +49,11 @@ impl System {
 
     pub fn select(&self, rows: &[usize]) -> Self {
         let known = self.noise.known.as_ref().map(|known| rows.iter().map(|&row| known[row]).collect());
-        Self { points: Arc::new(self.points.select(rows)), kernel: self.kernel.clone(), noise: Noise { known, ..self.noise } }
+        Self {
+            points: Arc::new(self.points.select(rows)),
+            kernel: self.kernel.clone(),
+            noise: Noise { known, ..self.noise },
+        }
     }
 
     pub fn with_jitter(&self, jitter: f64) -> Self {
@@ -95,6 +98,8 @@ pub trait Factor: Send + Sync {
     /// The diagonal of K⁻¹.
     fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>>;
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged>;
+    /// Of kriging so many targets made of so many points.
+    fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost;
     fn encode(&self, out: &mut dyn Write) -> Result<()>;
     fn bytes(&self) -> u64;
 }
@@ -116,13 +121,13 @@ impl Method {
     /// Reads what `Factor::encode` wrote for this system.
     pub fn decode(self, system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
         match self {
-            Self::Dense => dense::decode(system, input),
+            _ => dense::decode(system, input),
         }
     }
 
     pub fn solver(self, _system: &System, _progress: Progress) -> Result<Box<dyn Solver>> {
         match self {
-            Self::Dense => Ok(Box::new(dense::Dense)),
+            _ => Ok(Box::new(dense::Dense)),
         }
     }
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use crate::gp::math::neighbours::Tree;
 use crate::gp::math::simd::{self, vectorised};
 use crate::gp::math::{stats, tiles};
+use crate::gp::solver::Cost;
 use crate::gp::{Points, Progress, Result};
 
 const BOX: usize = 128;
@@ -62,13 +63,19 @@ pub struct Empirical {
 type Sums = [f64; 3];
 
 impl Empirical {
+    pub fn cost(rows: usize) -> Cost {
+        Cost { flops: 30.0 * (rows as f64).powi(2), bytes: 64 * rows as u64 }
+    }
+
     pub fn new(points: &Points, values: &[f64], binning: &Binning, progress: Progress) -> Result<Self> {
         let order: Vec<usize> = Tree::new(points).spatial_order().collect();
         let (points, values) = (points.select(&order), order.iter().map(|&row| values[row]).collect::<Vec<_>>());
         let max_lag = binning.max_lag.unwrap_or_else(|| points.diagonal(0..points.dims()) / 3.0);
         let boxes = tiles(points.len(), BOX);
-        let spans: Vec<Vec<(f64, f64)>> =
-            boxes.iter().map(|rows| (0..points.dims()).map(|axis| stats::span(&points.axis(axis)[rows.clone()])).collect()).collect();
+        let spans: Vec<Vec<(f64, f64)>> = boxes
+            .iter()
+            .map(|rows| (0..points.dims()).map(|axis| stats::span(&points.axis(axis)[rows.clone()])).collect())
+            .collect();
         let counter = progress.counter(boxes.len());
         let scan = Scan { points: &points, values: &values, binning, max_lag };
         let parts = boxes.par_iter().with_max_len(1).enumerate().map(|(index, rows)| {
@@ -137,7 +144,8 @@ impl Scan<'_> {
             }
         }
         let mut dissimilarities = [0.0; BOX];
-        let differences = dissimilarities.iter_mut().zip(self.values[others].iter().map(|other| other - self.values[row]));
+        let differences =
+            dissimilarities.iter_mut().zip(self.values[others].iter().map(|other| other - self.values[row]));
         match self.binning.estimator {
             Estimator::Matheron => differences.for_each(|(out, difference)| *out = difference * difference),
             Estimator::Cressie => differences.for_each(|(out, difference)| *out = difference.abs().sqrt()),
@@ -148,7 +156,9 @@ impl Scan<'_> {
         for bin in bin_of(nearest)..=bin_of(farthest) {
             let (low, high) = (if bin == 0 { -1.0 } else { edge(bin) }, edge(bin + 1));
             let mut lanes = [[0.0; LANES]; 3];
-            for (distances, dissimilarities) in distances.as_chunks::<LANES>().0.iter().zip(dissimilarities.as_chunks::<LANES>().0) {
+            for (distances, dissimilarities) in
+                distances.as_chunks::<LANES>().0.iter().zip(dissimilarities.as_chunks::<LANES>().0)
+            {
                 for lane in 0..LANES {
                     let inside = u64::from((distances[lane] > low) & (distances[lane] <= high)).wrapping_neg();
                     let masked = |value: f64| f64::from_bits(value.to_bits() & inside);

@@ -3,6 +3,7 @@
 use crate::gp::Points;
 use crate::gp::kernel::Kernel;
 use crate::gp::math::stats;
+use crate::gp::solver::System;
 
 /// The semivariance at each lag vector, noise apart.
 pub fn at_lags(kernel: &Kernel, lags: &Points) -> Vec<f64> {
@@ -19,8 +20,10 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// `None` unless the kernel is stationary. `extent` is the scale at which to look for the range.
-    pub fn of(kernel: &Kernel, noise: f64, dims: usize, extent: f64) -> Option<Self> {
+    /// `None` unless the kernel is stationary.
+    pub fn of(System { points, kernel, noise }: &System) -> Option<Self> {
+        let (dims, noise) = (points.dims(), noise.common.value);
+        let extent = Some(points.diagonal(0..dims)).filter(|&extent| extent > 0.0).unwrap_or(1.0);
         if !kernel.is_stationary() {
             return None;
         }
@@ -47,7 +50,11 @@ impl Shape {
             let last = (-50..=40).rev().find(|&step| is_correlated(ladder(step))).filter(|&step| step < 35)?;
             Some(stats::bisect(ladder(last), ladder(last + 1), |lag| !is_correlated(lag)))
         });
-        Some(Self { sill: whole - level + noise, nugget: whole - structured + noise, practical_range: ranges.reduce(f64::max) })
+        Some(Self {
+            sill: whole - level + noise,
+            nugget: whole - structured + noise,
+            practical_range: ranges.reduce(f64::max),
+        })
     }
 }
 

@@ -16,7 +16,10 @@ pub enum Step {
     /// An index into the formula's parameters.
     Parameter(usize),
     /// A coordinate of the first (side 0) or the second point.
-    Coordinate { side: usize, axis: usize },
+    Coordinate {
+        side: usize,
+        axis: usize,
+    },
     Distance,
     Unary(Unary),
     Binary(Binary),
@@ -82,7 +85,12 @@ impl Dual {
         });
     }
 
-    fn combine(&mut self, mut other: Self, function: impl Fn(f64, f64) -> f64, slopes: impl Fn(f64, f64) -> (f64, f64)) {
+    fn combine(
+        &mut self,
+        mut other: Self,
+        function: impl Fn(f64, f64) -> f64,
+        slopes: impl Fn(f64, f64) -> (f64, f64),
+    ) {
         vectorised!({
             self.chain(|index, a| slopes(a, other.values[index]).0);
             other.chain(|index, b| slopes(self.values[index], b).1);
@@ -162,7 +170,9 @@ impl Formula {
                     stack.push(Dual { values: vec![param.value; len], tangents: tangent.into_iter().collect() });
                 }
                 Step::Coordinate { side, axis } => stack.push(plain(pairs.end(side, axis).to_vec())),
-                Step::Distance => stack.push(plain(distances.get_or_insert_with(|| self.distances(pairs, len)).clone())),
+                Step::Distance => {
+                    stack.push(plain(distances.get_or_insert_with(|| self.distances(pairs, len)).clone()))
+                }
                 Step::Unary(operation) => stack.last_mut().expect(BALANCED).unary(operation),
                 Step::Binary(operation) => {
                     let right = stack.pop().expect(BALANCED);

@@ -1,4 +1,4 @@
-//! The bytes of a stored factor: arrays of little-endian numbers, each after its length.
+//! The bytes of stored factors and tables: arrays of little-endian numbers, each after its length.
 
 use std::io::{self, Read, Write};
 
@@ -15,6 +15,12 @@ fn read_len(input: &mut dyn Read) -> io::Result<usize> {
     let mut len = [0; 8];
     input.read_exact(&mut len)?;
     Ok(u64::from_le_bytes(len) as usize)
+}
+
+pub fn read<T: Pod>(input: &mut dyn Read) -> io::Result<Vec<T>> {
+    let mut values = vec![T::zeroed(); read_len(input)?];
+    input.read_exact(bytemuck::cast_slice_mut(&mut values))?;
+    Ok(values)
 }
 
 pub fn read_into<T: Pod>(input: &mut dyn Read, values: &mut [T]) -> io::Result<()> {

@@ -1,0 +1,43 @@
+//! A table's bytes in the store: a header of version, rows and columns, and then each column.
+
+use std::io::{self, Read, Write};
+
+use super::{Column, Table, Texts, Values};
+use crate::gp::codec;
+
+const VERSION: u64 = 1;
+
+pub fn write(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    codec::write(out, &[VERSION, table.rows as u64, table.columns.len() as u64])?;
+    for Column { name, values } in &table.columns {
+        codec::write(out, name.as_bytes())?;
+        match values {
+            Values::Number(numbers) => out.write_all(b"n").and_then(|()| codec::write(out, numbers))?,
+            Values::Time(days) => out.write_all(b"d").and_then(|()| codec::write(out, days))?,
+            Values::Text(texts) => {
+                out.write_all(b"t")?;
+                codec::write(out, texts.joined.as_bytes())?;
+                codec::write(out, &texts.ends)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn read(input: &mut dyn Read) -> io::Result<Table> {
+    let [VERSION, rows, columns] = codec::read::<u64>(input)?[..] else {
+        return Err(io::Error::other("the table was stored by a later release"));
+    };
+    let text = |input: &mut dyn Read| String::from_utf8(codec::read(input)?).map_err(io::Error::other);
+    let columns = (0..columns).map(|_| {
+        let (name, mut kind) = (text(input)?, [0]);
+        input.read_exact(&mut kind)?;
+        let values = match &kind {
+            b"n" => Values::Number(codec::read(input)?),
+            b"d" => Values::Time(codec::read(input)?),
+            _ => Values::Text(Texts { joined: text(input)?, ends: codec::read(input)? }),
+        };
+        Ok(Column { name, values })
+    });
+    Ok(Table { columns: columns.collect::<io::Result<_>>()?, rows: rows as usize })
+}

@@ -1,0 +1,57 @@
+//! Reading stored things: one, or a page of them.
+
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::IntoParams;
+
+use super::reply;
+use crate::service::Service;
+use crate::store::Kind;
+use crate::wire::{Failure, Page, Result};
+
+const MAX_LIMIT: usize = 1000;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// Left out, 100.
+    #[param(minimum = 1, maximum = 1000)]
+    limit: Option<usize>,
+    /// Lists what is older than this id.
+    #[param(value_type = Option<String>)]
+    before: Option<uuid::Uuid>,
+}
+
+impl Paging {
+    /// The id to list from, and how many to fetch: one more than the page, to tell whether another follows.
+    pub fn window(&self) -> Result<(String, usize)> {
+        match self.limit.unwrap_or(100) {
+            limit @ 1..=MAX_LIMIT => Ok((self.before.unwrap_or(uuid::Uuid::max()).to_string(), limit + 1)),
+            _ => Err(Failure::new(400, format!("`limit` is from 1 to {MAX_LIMIT}"))),
+        }
+    }
+}
+
+/// `items` come with their ids.
+pub fn page<T: Serialize>(mut items: Vec<(String, T)>, fetched: usize, collection: &str) -> Response {
+    let has_more = items.len() == fetched;
+    items.truncate(fetched - 1);
+    let next =
+        items.last().filter(|_| has_more).map(|(id, _)| format!("/v1/{collection}?limit={}&before={id}", fetched - 1));
+    Json(Page { items: items.into_iter().map(|(_, item)| item).collect(), next }).into_response()
+}
+
+pub async fn list(service: &Service, kind: Kind, paging: &Paging) -> Result<Response> {
+    let (before, fetched) = paging.window()?;
+    let rows = service.store.list(kind, &before, fetched).await?.into_iter();
+    let items = rows.map(|(id, reply)| Ok((id, RawValue::from_string(reply).map_err(Failure::internal)?)));
+    Ok(page(items.collect::<Result<_>>()?, fetched, &format!("{}s", kind.name())))
+}
+
+pub async fn read(service: &Service, kind: Kind, reference: &str) -> Result<Response> {
+    let id = service.store.resolve(kind, reference).await?;
+    Ok(reply::json(service.store.record(kind, &id).await?.reply))
+}

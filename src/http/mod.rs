@@ -1,0 +1,75 @@
+//! The HTTP interface: a router for each resource, behind the layers that every request passes.
+
+mod access;
+mod datasets;
+mod jobs;
+mod listing;
+mod models;
+mod observe;
+mod openapi;
+mod posted;
+mod probes;
+mod reply;
+mod server;
+
+use std::sync::Arc;
+
+use axum::body::HttpBody;
+use axum::http::{HeaderName, HeaderValue, Method, Response, header};
+use axum::{Router, middleware};
+use tower_http::CompressionLevel;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::compression::CompressionLayer;
+use tower_http::compression::predicate::{Predicate, SizeAbove};
+use tower_http::cors::{AllowHeaders, CorsLayer};
+use tower_http::decompression::RequestDecompressionLayer;
+use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
+use tower_http::set_header::SetResponseHeaderLayer;
+use utoipa_axum::router::OpenApiRouter;
+
+pub use access::Access;
+pub use openapi::openapi_yaml;
+pub use server::serve;
+
+use crate::service::{Role, Service};
+
+type App = axum::extract::State<Arc<Service>>;
+type Routes = OpenApiRouter<Arc<Service>>;
+
+fn resources() -> Routes {
+    datasets::routes().merge(models::routes()).merge(jobs::routes())
+}
+
+pub fn router(service: Arc<Service>, access: Access) -> anyhow::Result<Router> {
+    let routes =
+        if service.settings.role == Role::Worker { probes::routes() } else { probes::routes().merge(resources()) };
+    let origins = access.origins.iter().map(|origin| origin.parse()).collect::<Result<Vec<HeaderValue>, _>>()?;
+    let cors = CorsLayer::new()
+        .allow_origin(origins)
+        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers([header::LOCATION, header::RETRY_AFTER, HeaderName::from_static("x-request-id")]);
+    observe::recorder();
+    Ok(Router::from(routes.with_state(service))
+        .layer(RequestDecompressionLayer::new())
+        .layer(CatchPanicLayer::new())
+        .layer(middleware::from_fn_with_state(Arc::new(access), access::guard))
+        .layer(middleware::from_fn(observe::observe))
+        .layer(cors)
+        .layer(
+            CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(SizeAbove::new(4096).and(Modest)),
+        )
+        .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
+        .layer(PropagateRequestIdLayer::x_request_id())
+        .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid)))
+}
+
+/// Digits only halve under gzip, so on a larger reply it costs more time than a local network saves.
+#[derive(Clone)]
+struct Modest;
+
+impl Predicate for Modest {
+    fn should_compress<B: HttpBody>(&self, response: &Response<B>) -> bool {
+        response.body().size_hint().upper().is_some_and(|size| size <= 16 << 20)
+    }
+}

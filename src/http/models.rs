@@ -1,0 +1,120 @@
+//! `/v1/models` and `/v1/comparisons`.
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::listing::{self, Paging};
+use super::posted::Posted;
+use super::{App, Routes};
+use crate::ops::Operation;
+use crate::store::Kind;
+use crate::wire::{
+    Comparison, ComparisonRequest, Estimates, ModelReply, ModelSpec, Page, PredictRequest, Result, SimulateRequest,
+    ValidateReply, ValidateRequest,
+};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_model, list_models))
+        .routes(routes!(get_model, delete_model))
+        .routes(routes!(predict))
+        .routes(routes!(simulate))
+        .routes(routes!(validate))
+        .routes(routes!(compare))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct Reference {
+    /// A model's id, or a name, which means the newest model of that name.
+    id: String,
+}
+
+/// Refuses a format other than JSON, rather than answer in the wrong one.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Format {
+    #[serde(rename = "format")]
+    _format: Option<JsonOnly>,
+}
+
+#[derive(Deserialize)]
+enum JsonOnly {
+    #[serde(rename = "json")]
+    Json,
+}
+
+/// Fit and store a model
+#[utoipa::path(post, path = "/v1/models", tag = "models", request_body = ModelSpec,
+    responses((status = 201, description = "The model is fitted and durably stored", body = ModelReply)))]
+async fn create_model(State(service): App, posted: Posted) -> Result<Response> {
+    posted.submit(&service, Operation::Fit).await
+}
+
+/// List models
+#[utoipa::path(get, path = "/v1/models", tag = "models", params(Paging),
+    responses((status = 200, description = "Newest first", body = Page<ModelReply>)))]
+async fn list_models(State(service): App, Query(paging): Query<Paging>) -> Result<Response> {
+    listing::list(&service, Kind::Model, &paging).await
+}
+
+/// Describe a model
+#[utoipa::path(get, path = "/v1/models/{id}", tag = "models", params(Reference),
+    responses((status = 200, description = "The model", body = ModelReply)))]
+async fn get_model(State(service): App, Path(Reference { id }): Path<Reference>) -> Result<Response> {
+    listing::read(&service, Kind::Model, &id).await
+}
+
+/// Delete a model
+#[utoipa::path(delete, path = "/v1/models/{id}", tag = "models", params(Reference),
+    responses((status = 204, description = "Deleted")))]
+async fn delete_model(State(service): App, Path(Reference { id }): Path<Reference>) -> Result<StatusCode> {
+    service.delete(Kind::Model, &id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Predict at points, a dataset, a grid or regions
+#[utoipa::path(post, path = "/v1/models/{id}/predict", tag = "models", params(Reference), request_body = PredictRequest,
+    responses((status = 200, description = "The outputs that were asked for", body = Estimates)))]
+async fn predict(
+    State(service): App,
+    Path(Reference { id }): Path<Reference>,
+    _: Query<Format>,
+    posted: Posted,
+) -> Result<Response> {
+    posted.submit(&service, Operation::Predict { model: service.resolve(Kind::Model, &id).await? }).await
+}
+
+/// Draw joint simulations
+#[utoipa::path(post, path = "/v1/models/{id}/simulate", tag = "models", params(Reference), request_body = SimulateRequest,
+    responses((status = 200, description = "The outputs that were asked for", body = Estimates)))]
+async fn simulate(
+    State(service): App,
+    Path(Reference { id }): Path<Reference>,
+    _: Query<Format>,
+    posted: Posted,
+) -> Result<Response> {
+    posted.submit(&service, Operation::Simulate { model: service.resolve(Kind::Model, &id).await? }).await
+}
+
+/// Score a model on rows that it has not seen
+#[utoipa::path(post, path = "/v1/models/{id}/validate", tag = "models", params(Reference), request_body = ValidateRequest,
+    responses((status = 200, description = "Predictions and scores", body = ValidateReply)))]
+async fn validate(
+    State(service): App,
+    Path(Reference { id }): Path<Reference>,
+    _: Query<Format>,
+    posted: Posted,
+) -> Result<Response> {
+    posted.submit(&service, Operation::Validate { model: service.resolve(Kind::Model, &id).await? }).await
+}
+
+/// Rank models of one dataset and target
+#[utoipa::path(post, path = "/v1/comparisons", tag = "models", request_body = ComparisonRequest,
+    responses((status = 200, description = "The best model first", body = Comparison)))]
+async fn compare(State(service): App, posted: Posted) -> Result<Response> {
+    posted.submit(&service, Operation::Compare).await
+}

@@ -1,0 +1,96 @@
+//! Answers and failures as HTTP responses.
+
+use axum::Json;
+use axum::body::Body;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::TryStreamExt;
+use serde::Deserialize;
+
+use crate::ops::{Operation, TableFormat};
+use crate::service::{Answer, Service};
+use crate::wire::{self, Failure, Result};
+
+const PROBLEM: &str = "application/problem+json";
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let advice = match self.status {
+            401 => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+            429 | 503 => Some([(header::RETRY_AFTER, "2")]),
+            _ => None,
+        };
+        (status, [(header::CONTENT_TYPE, PROBLEM)], advice, wire::to_json(&self)).into_response()
+    }
+}
+
+/// Rewrites the plain-text errors of the framework and its layers.
+pub async fn as_problem(response: Response) -> Response {
+    if response.status().as_u16() < 400
+        || response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == PROBLEM)
+    {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let detail = match head.status.as_u16() {
+        404 => "there is no such route; /openapi.yaml lists them".into(),
+        405 => "this route does not take that method".into(),
+        415 => "the only Content-Encoding that this server reads is gzip".into(),
+        500.. => "the server failed; its log has the cause".into(),
+        _ => wire::with_suggestion(&String::from_utf8_lossy(
+            &axum::body::to_bytes(body, 1 << 20).await.unwrap_or_default(),
+        )),
+    };
+    head.headers.remove(header::CONTENT_LENGTH);
+    head.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(PROBLEM));
+    let body = wire::to_json(&Failure::new(head.status.as_u16(), detail));
+    Response::from_parts(head, body.into())
+}
+
+pub fn json(body: impl Into<Body>) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], body.into()).into_response()
+}
+
+pub async fn answer(service: &Service, answer: Answer) -> Result<Response> {
+    let (operation, body) = match answer {
+        Answer::Pending(job) => {
+            return Ok(
+                (StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/jobs/{}", job.id))], Json(job)).into_response()
+            );
+        }
+        Answer::Done(operation, body) => (operation, body),
+        Answer::Stored(operation, blob) if collection(&operation).is_some() => {
+            (operation, service.store.stream_blob(blob).try_concat().await?)
+        }
+        Answer::Stored(operation, blob) => {
+            let length = [(header::CONTENT_LENGTH, blob.size.to_string())];
+            return Ok((length, result(&operation, Body::from_stream(service.store.stream_blob(blob)))).into_response());
+        }
+    };
+    let Some(collection) = collection(&operation) else { return Ok(result(&operation, body.into())) };
+    #[derive(Deserialize)]
+    struct Created {
+        id: String,
+    }
+    let Created { id } = serde_json::from_slice(&body).map_err(Failure::internal)?;
+    Ok((StatusCode::CREATED, [(header::LOCATION, format!("/v1/{collection}/{id}"))], json(body)).into_response())
+}
+
+/// What the operation adds to, if it stores anything.
+fn collection(operation: &Operation) -> Option<&'static str> {
+    match operation {
+        Operation::Upload { .. } => Some("datasets"),
+        Operation::Fit => Some("models"),
+        _ => None,
+    }
+}
+
+fn result(operation: &Operation, body: Body) -> Response {
+    match operation {
+        Operation::Download { format: TableFormat::Csv, .. } => {
+            ([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], body).into_response()
+        }
+        _ => json(body),
+    }
+}

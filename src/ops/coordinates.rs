@@ -1,0 +1,108 @@
+//! Whether a model's first two inputs are coordinates, and in which system.
+
+use super::Dataset;
+use crate::geo::{Crs, Frame};
+use crate::wire::{Failure, KernelSpec, KernelType, ModelSpec, Parameter, Result};
+
+pub const NO_CRS: &str = "none";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Bearing {
+    Longitude,
+    Latitude,
+    Easting,
+    Northing,
+    Unknown,
+}
+
+/// Reads names such as `lon`, `Longitude (deg)`, `decimalLatitude` and `UTM_Y`.
+fn bearing(name: &str) -> Bearing {
+    let name = name.to_lowercase();
+    let words: Vec<&str> = name.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+    let is_long = has(&["long"]) && words.iter().all(|word| ["long", "deg", "dd", "wgs", "gps"].contains(word));
+    match () {
+        () if is_long || has(&["lon", "lng"]) || name.contains("longitude") => Bearing::Longitude,
+        () if has(&["lat"]) || name.contains("latitude") => Bearing::Latitude,
+        () if has(&["x", "east", "easting"]) => Bearing::Easting,
+        () if has(&["y", "north", "northing"]) => Bearing::Northing,
+        () => Bearing::Unknown,
+    }
+}
+
+fn are_named_as_degrees(inputs: &[String]) -> bool {
+    matches!(inputs, [first, second, ..] if (bearing(first), bearing(second)) == (Bearing::Longitude, Bearing::Latitude))
+}
+
+pub fn parse(text: Option<&str>, pointer: &str) -> Result<Option<Crs>> {
+    let code = text.filter(|text| !text.eq_ignore_ascii_case(NO_CRS));
+    code.map(Crs::parse).transpose().map_err(|detail| Failure::invalid(pointer, detail))
+}
+
+/// The system that a dataset's coordinates are in, if it says so or their names do.
+pub fn source(dataset: &Dataset, inputs: &[String]) -> Option<Crs> {
+    dataset.crs.clone().or_else(|| are_named_as_degrees(inputs).then(Crs::wgs84))
+}
+
+pub fn frame(spec: &ModelSpec, dataset: &Dataset) -> Result<Frame> {
+    let inputs = spec.inputs.len();
+    let own = parse(spec.crs.as_deref(), "/crs")?;
+    if own.is_some() && inputs < 2 {
+        return Err(Failure::invalid(
+            "/crs",
+            "a `crs` needs two inputs: easting and northing, or longitude and latitude",
+        ));
+    }
+    if inputs < 2 || (spec.crs.is_some() && own.is_none()) {
+        return Ok(Frame { crs: None, inputs });
+    }
+    let opt_out = r#"or give `"crs": "none"` if the inputs are not coordinates"#;
+    let is_declared = own.is_some() || dataset.crs.is_some();
+    let bearings: Vec<Bearing> = spec.inputs.iter().map(|name| bearing(name)).collect();
+    let is_out_of_order = |east: Bearing, north: Bearing| {
+        bearings.contains(&east) && bearings.contains(&north) && bearings[..2] != [east, north]
+    };
+    let leads_with_metres = bearings[..2] == [Bearing::Easting, Bearing::Northing];
+    if (is_out_of_order(Bearing::Longitude, Bearing::Latitude) && !leads_with_metres)
+        || (is_declared && is_out_of_order(Bearing::Easting, Bearing::Northing) && !are_named_as_degrees(&spec.inputs))
+    {
+        let detail = format!(
+            "the first input must be the longitude or easting, and the second the latitude or northing; reorder them, {opt_out}"
+        );
+        return Err(Failure::invalid("/inputs", detail));
+    }
+    let crs = own.or_else(|| source(dataset, &spec.inputs));
+    if crs.is_some() && !is_declared && spec.kernel.as_ref().is_some_and(gives_a_length) {
+        return Err(Failure::invalid(
+            "/crs",
+            r#"the inputs are named like longitude and latitude, so the unit of the kernel's length is ambiguous; give `"crs": "EPSG:4326"` for metres, or `"crs": "none"` for degrees"#,
+        ));
+    }
+    let is_small =
+        |name: &String| dataset.table.numbers(name).is_ok_and(|values| !values.iter().any(|value| value.abs() > 360.0));
+    if let Some(projected) = dataset.crs.as_ref().filter(|crs| !crs.is_geographic())
+        && are_named_as_degrees(&spec.inputs)
+        && spec.inputs[..2].iter().all(is_small)
+    {
+        let detail = format!(
+            "the inputs hold degrees, but the dataset's `crs` is {projected}, which is projected; use its projected columns"
+        );
+        return Err(Failure::invalid("/inputs", detail));
+    }
+    Ok(Frame { crs, inputs })
+}
+
+fn gives_a_length(kernel: &KernelSpec) -> bool {
+    fn is_given(length: &Parameter) -> bool {
+        if let Parameter::PerInput(lengths) = length {
+            lengths.iter().any(is_given)
+        } else {
+            *length != Parameter::fitted()
+        }
+    }
+    let reads_coordinates = |inputs: &Vec<String>| inputs.iter().any(|name| bearing(name) == Bearing::Longitude);
+    kernel.inputs.as_ref().is_none_or(reads_coordinates)
+        && (kernel.r#type == KernelType::Expression
+            || kernel.length_scale.as_ref().is_some_and(is_given)
+            || kernel.terms.iter().flatten().any(gives_a_length))
+}

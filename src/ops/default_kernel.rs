@@ -1,0 +1,122 @@
+//! What is chosen by comparing fits on a subsample: the Box-Cox λ, and the kernel if none is given.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::form::{self, Form, MAX_LAMBDA};
+use crate::geo::Frame;
+use crate::gp::fit::likelihood::Likelihood;
+use crate::gp::fit::{self, Estimate, Space};
+use crate::gp::math::optimise;
+use crate::gp::solver::{self, Cost, System};
+use crate::gp::{self, Observations, Progress};
+use crate::wire::{
+    Candidate, Failure, FitMethod, KernelSpec, KernelType, ModelSpec, Parameter, Result, SolverType, Steering,
+};
+
+const ROWS: usize = 1500;
+
+pub struct Trials<'a> {
+    frame: &'a Frame,
+    observations: Arc<Observations>,
+    memory_limit: u64,
+}
+
+pub struct Trial {
+    pub kernel: KernelSpec,
+    pub estimate: Estimate,
+    pub candidate: Candidate,
+}
+
+impl<'a> Trials<'a> {
+    pub fn cost(rows: usize) -> Cost {
+        let rows = rows.min(ROWS) as f64;
+        Cost { flops: 1e7 + 1e5 * rows * rows, bytes: (64.0 * rows * rows) as u64 }
+    }
+
+    pub fn new(form: &Form, frame: &'a Frame, memory_limit: u64) -> Self {
+        let observations = fit::subsample(&form.problem, ROWS).unwrap_or_else(|| form.problem.clone()).observations;
+        Self { frame, observations, memory_limit }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.observations.len()
+    }
+
+    /// The form, its best parameters, and the log-likelihood there in the target's units.
+    fn fit(&self, mut spec: ModelSpec, restricted: bool, progress: Progress) -> Result<(Form, Estimate, f64)> {
+        spec.solver.r#type = SolverType::Auto;
+        let form = Form::new(spec, self.frame, &self.observations)?;
+        let task = form::task(&form.spec, solver::FIT_EVALUATIONS, self.memory_limit);
+        let space = Space::new(&form.problem, &form.slots.parameters);
+        let method_for = |system: &System| Ok(solver::choose(system, task)?.0);
+        let estimate = Likelihood { problem: &form.problem, space: &space, restricted, method_for: &method_for }
+            .maximise(progress)?;
+        let log_likelihood = form.problem.log_jacobian() - estimate.misfit;
+        Ok((form, estimate, log_likelihood))
+    }
+
+    pub fn lambda(&self, spec: &ModelSpec, steering: &Steering, progress: Progress) -> Result<f64> {
+        let bounds = (steering.min.unwrap_or(0.0), steering.max.unwrap_or(2.0));
+        if ![0.0, bounds.0, bounds.1, MAX_LAMBDA].is_sorted() || steering.prior.is_some() {
+            return Err(Failure::invalid(
+                "/transform/lambda",
+                format!("`lambda` takes bounds from 0 to {MAX_LAMBDA}, and no prior"),
+            ));
+        }
+        let misfit = |lambda: f64| {
+            let mut spec = spec.clone();
+            spec.transform.iter_mut().for_each(|transform| transform.lambda = Some(Parameter::Fixed(lambda)));
+            // Restricted likelihoods of differently transformed values cannot be compared.
+            let fitted = self.fit(spec, false, progress.silent());
+            progress.check().map(|()| fitted.map_or(f64::INFINITY, |(_, _, log_likelihood)| -log_likelihood))
+        };
+        let lambda = optimise::golden_section(bounds, 0.01, misfit)?;
+        Ok([bounds.0, bounds.1].into_iter().find(|bound| (bound - lambda).abs() < 0.01).unwrap_or(lambda))
+    }
+
+    /// Tries each smoothness, and then anisotropy and a second scale. The best comes first.
+    pub fn kernels(&self, spec: &ModelSpec, progress: Progress) -> Result<Vec<Trial>> {
+        let matern = |nu: f64| KernelSpec { nu: Some(Parameter::Fixed(nu)), ..KernelSpec::default() };
+        let plain = SMOOTHNESSES.map(|nu| (format!("Matérn {nu}"), matern(nu)));
+        let mut trials = self.try_all(spec, plain.into(), progress.part(0.0, 0.4))?;
+        let Some(leader) = trials.first() else { return Err(gp::Error::NotPositiveDefinite.into()) };
+        if spec.fit.method == FitMethod::Variogram || self.rows() < 30 {
+            return Ok(trials);
+        }
+        let (description, kernel) = (leader.candidate.description.clone(), leader.kernel.clone());
+        let is_plane = !self.frame.is_spherical() && (self.frame.crs.is_some() || self.frame.inputs == 2);
+        let rotated = KernelSpec { azimuth_deg: Some(Parameter::fitted()), ..kernel };
+        let nested = KernelSpec {
+            r#type: KernelType::Sum,
+            terms: Some(vec![matern(2.5), matern(0.5)]),
+            ..KernelSpec::default()
+        };
+        let richer = [
+            is_plane.then(|| (format!("{description}, with rotated anisotropy"), rotated)),
+            (self.frame.inputs <= 3).then(|| ("Matérn 2.5 + Matérn 0.5".to_owned(), nested)),
+        ];
+        trials.extend(self.try_all(spec, richer.into_iter().flatten().collect(), progress.part(0.4, 1.0))?);
+        trials.sort_by(|a, b| a.candidate.score.total_cmp(&b.candidate.score));
+        Ok(trials)
+    }
+
+    /// Kernels that cannot be fitted drop out.
+    fn try_all(&self, spec: &ModelSpec, kernels: Vec<(String, KernelSpec)>, progress: Progress) -> Result<Vec<Trial>> {
+        let counter = progress.counter(kernels.len());
+        let trials = kernels.into_par_iter().filter_map(|(description, kernel)| {
+            let spec = ModelSpec { kernel: Some(kernel.clone()), ..spec.clone() };
+            let restricted = spec.fit.method != FitMethod::Ml;
+            let (form, estimate, log_likelihood) = self.fit(spec, restricted, progress.silent()).ok()?;
+            counter.add(1).ok()?;
+            let penalty = 0.5 * form.slots.parameters.len() as f64 * (self.rows() as f64).ln();
+            Some(Trial { kernel, estimate, candidate: Candidate { description, score: penalty - log_likelihood } })
+        });
+        let mut trials: Vec<Trial> = trials.collect();
+        trials.sort_by(|a, b| a.candidate.score.total_cmp(&b.candidate.score));
+        Ok(progress.check().map(|()| trials)?)
+    }
+}
+
+const SMOOTHNESSES: [f64; 3] = [1.5, 0.5, 2.5];

@@ -1,0 +1,117 @@
+//! Predict and simulate.
+
+use super::placement::Placement;
+use super::{Context, Fitted};
+use crate::gp::predict::{self, Wanted};
+use crate::gp::simulate::{self, Draws, Summaries};
+use crate::gp::solver::Cost;
+use crate::wire::{
+    self, Estimates, Failure, PredictOutput, PredictRequest, Result, SimulateOutput, SimulateRequest, Warning, limits,
+};
+
+pub fn predict(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
+    let request: PredictRequest = super::parse(body, context)?;
+    let PredictRequest { quantiles, thresholds, .. } = &request;
+    check_levels(quantiles, thresholds)?;
+    let fitted = context.model(model)?;
+    let placement = Placement::new(&request.at, request.block.as_ref(), &fitted, context)?;
+    let outputs = request.outputs.as_deref().unwrap_or(&[PredictOutput::Mean, PredictOutput::Sd]);
+    let [mean, sd, variance, covariance] =
+        [PredictOutput::Mean, PredictOutput::Sd, PredictOutput::Variance, PredictOutput::Covariance]
+            .map(|output| outputs.contains(&output));
+    let wanted =
+        Wanted { spread: sd || variance, covariance, quantiles, thresholds, include_noise: request.include_noise };
+    let lists = [mean, sd, variance].map(usize::from).iter().sum::<usize>() + quantiles.len() + thresholds.len();
+    let writing = reply_cost(&placement, lists + if covariance { placement.len } else { 0 }, "/outputs")?;
+    context.compute(writing + predict::cost(&fitted.model, &placement.targets, &wanted), || {
+        let found = predict::predict(&fitted.model, &placement.targets, &wanted, context.progress())?;
+        let estimates = Estimates {
+            mean: mean.then(|| placement.scatter(found.means)).transpose()?,
+            sd: sd
+                .then(|| placement.scatter(found.variances.iter().map(|variance| variance.sqrt()).collect()))
+                .transpose()?,
+            variance: variance.then(|| placement.scatter(found.variances)).transpose()?,
+            covariance: found.covariance.map(|matrix| placement.scatter_matrix(&matrix)).transpose()?,
+            quantiles: scatter_lists(&placement, found.quantiles)?,
+            exceedance: scatter_lists(&placement, found.exceedance)?,
+            ..Estimates::default()
+        };
+        Ok(reply(estimates, placement, &fitted))
+    })
+}
+
+pub fn simulate(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
+    let request: SimulateRequest = super::parse(body, context)?;
+    let SimulateRequest { quantiles, thresholds, .. } = &request;
+    check_levels(quantiles, thresholds)?;
+    let count = limits::within(request.count.unwrap_or(1), 1, limits::DRAWS, "draws", "/count")?;
+    let outputs = request.outputs.as_deref().unwrap_or(&[SimulateOutput::Draws]);
+    let [keep_draws, mean, sd] =
+        [SimulateOutput::Draws, SimulateOutput::Mean, SimulateOutput::Sd].map(|output| outputs.contains(&output));
+    limits::within(count, 1 + usize::from(sd), limits::DRAWS, "draws for an sd", "/count")?;
+    let fitted = context.model(model)?;
+    let placement = Placement::new(&request.at, request.block.as_ref(), &fitted, context)?;
+    limits::within(
+        count.saturating_mul(placement.targets.supports.points.len()),
+        1,
+        limits::DRAWN_VALUES,
+        "drawn values",
+        "/count",
+    )?;
+    limits::within(count * thresholds.len(), 0, limits::REPLY_NUMBERS, "numbers in `fraction_above`", "/thresholds")?;
+    let lists =
+        usize::from(mean) + usize::from(sd) + quantiles.len() + thresholds.len() + if keep_draws { count } else { 0 };
+    let writing = reply_cost(&placement, lists, "/count")? + super::reading_cost(8 * count * thresholds.len());
+    let seed = request.seed.unwrap_or_else(super::new_seed);
+    let draws =
+        Draws { count, seed, conditional: request.conditional.unwrap_or(true), include_noise: request.include_noise };
+    let summaries = Summaries { keep_draws, quantiles, thresholds };
+    context.compute(writing + simulate::cost(&fitted.model, &placement.targets, &draws, &summaries), || {
+        let found = simulate::simulate(&fitted.model, &placement.targets, &draws, &summaries, context.progress())?;
+        let estimates = Estimates {
+            seed: Some(seed),
+            mean: mean.then(|| placement.scatter(found.means)).transpose()?,
+            sd: sd.then(|| placement.scatter(found.sds)).transpose()?,
+            draws: scatter_lists(&placement, found.draws)?,
+            quantiles: scatter_lists(&placement, found.quantiles)?,
+            exceedance: scatter_lists(&placement, found.exceedance)?,
+            fraction_above: Some(found.fraction_above).filter(|lists| !lists.is_empty()),
+            warnings: found.warnings.into_iter().map(Warning::from).collect(),
+            ..Estimates::default()
+        };
+        Ok(reply(estimates, placement, &fitted))
+    })
+}
+
+fn check_levels(quantiles: &[f64], thresholds: &[f64]) -> Result<()> {
+    limits::within(quantiles.len(), 0, limits::LEVELS, "quantiles", "/quantiles")?;
+    limits::within(thresholds.len(), 0, limits::LEVELS, "thresholds", "/thresholds")?;
+    match quantiles.iter().position(|&level| level <= 0.0 || level >= 1.0) {
+        Some(index) => Err(Failure::invalid(
+            format!("/quantiles/{index}"),
+            "a quantile is a probability between 0 and 1, such as 0.95",
+        )),
+        None => Ok(()),
+    }
+}
+
+fn reply_cost(placement: &Placement, lists: usize, pointer: &str) -> Result<Cost> {
+    let numbers =
+        limits::within(lists.saturating_mul(placement.len), 0, limits::REPLY_NUMBERS, "values in the reply", pointer)?;
+    let points = &placement.targets.supports.points;
+    Ok(Cost { flops: 2000.0 * numbers as f64, bytes: (36 * numbers + 8 * points.len() * (points.dims() + 1)) as u64 })
+}
+
+fn scatter_lists(placement: &Placement, lists: Vec<Vec<f64>>) -> Result<Option<Vec<Vec<f64>>>> {
+    (!lists.is_empty()).then(|| lists.into_iter().map(|values| placement.scatter(values)).collect()).transpose()
+}
+
+fn reply(mut estimates: Estimates, placement: Placement, fitted: &Fitted) -> Vec<u8> {
+    let Placement { targets, grid, warnings, .. } = placement;
+    drop(targets);
+    estimates.warnings.extend(warnings);
+    estimates
+        .warnings
+        .extend(fitted.reply.warnings.iter().filter(|warning| warning.code == "approximation_error").cloned());
+    wire::to_json(&Estimates { model: fitted.reply.id.clone(), grid, ..estimates })
+}

@@ -1,0 +1,111 @@
+//! A fitted model in memory, and what the store needs to bring it back.
+
+use std::io::{ErrorKind, Read};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Dataset;
+use super::form::{self, Form};
+use super::rows::Rows;
+use crate::gp::solver::{Cost, Method};
+use crate::gp::{self, Coverage, Model, Posterior, Progress};
+use crate::wire::{Failure, ModelReply, Result, SolverType};
+
+/// Of the state, and of the factor's bytes.
+const FORMAT_VERSION: u32 = 1;
+
+pub struct Fitted {
+    pub reply: ModelReply,
+    pub state: State,
+    pub model: Model,
+    pub(super) rows: Rows,
+    pub(super) coverage: Coverage,
+}
+
+/// What the resolved spec does not say of a model.
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    format_version: u32,
+    pub(super) solver: SolverType,
+    /// Of `vecchia`.
+    rung: usize,
+    jitter: f64,
+    /// The posterior draws that predictions average over, by pointer into the spec.
+    draws: Vec<IndexMap<String, f64>>,
+}
+
+impl State {
+    pub(super) fn new(model: &Model, draws: Vec<IndexMap<String, f64>>) -> Self {
+        let (solver, rung) = match model.method {
+            Method::Dense => (SolverType::Dense, 0),
+            Method::Sparse => (SolverType::Sparse, 0),
+            Method::Grid => (SolverType::Grid, 0),
+            Method::Vecchia { rung } => (SolverType::Vecchia, rung),
+        };
+        Self {
+            format_version: FORMAT_VERSION,
+            solver,
+            rung,
+            jitter: model.posterior.factor.system().noise.jitter,
+            draws,
+        }
+    }
+
+    fn method(&self) -> Method {
+        match self.solver {
+            SolverType::Auto | SolverType::Dense => Method::Dense,
+            SolverType::Sparse => Method::Sparse,
+            SolverType::Grid => Method::Grid,
+            SolverType::Vecchia => Method::Vecchia { rung: self.rung },
+        }
+    }
+
+    pub(super) fn ensemble_cost(&self, model: &Model, factoring: Cost) -> Cost {
+        Cost { flops: self.draws.len() as f64 * factoring.flops, bytes: (1 + self.draws.len() as u64) * model.bytes() }
+    }
+}
+
+/// How many posterior draws to keep. Each holds a factor, so large models keep fewer.
+pub(super) fn ensemble_size(model: &Model) -> usize {
+    ((512 << 20) / model.bytes()).clamp(16, 100) as usize
+}
+
+impl Fitted {
+    pub(super) fn new(reply: ModelReply, state: State, rows: Rows, model: Model, progress: Progress) -> Result<Self> {
+        let systems = state.draws.iter().map(|draw| {
+            let spec = form::with_numbers(&reply.spec, draw.iter().map(|(pointer, value)| (&**pointer, *value)))?;
+            Ok(Form::new(spec, &rows.frame, &rows.observations)?.problem.system)
+        });
+        let model = model.averaged_over(&systems.collect::<Result<Vec<_>>>()?, progress)?;
+        let map_axes = if rows.frame.crs.is_some() { rows.frame.leading_axes(2) } else { 0 };
+        Ok(Self { coverage: Coverage::new(&model.problem.system, map_axes), reply, state, model, rows })
+    }
+
+    /// A damaged factor is computed again from the data.
+    pub fn restore(
+        reply: &str,
+        state: &str,
+        dataset: &Dataset,
+        factor: &mut dyn Read,
+        progress: Progress,
+    ) -> Result<Self> {
+        let reply: ModelReply = serde_json::from_str(reply).map_err(Failure::internal)?;
+        let state: State = serde_json::from_str(state).map_err(Failure::internal)?;
+        if state.format_version != FORMAT_VERSION {
+            return Err(Failure::internal(format!("model {} was stored by a later release", reply.id)));
+        }
+        let rows = Rows::for_fitting(dataset, &reply.spec)?;
+        let problem = Form::new(reply.spec.clone(), &rows.frame, &rows.observations)?.problem;
+        let (method, system) = (state.method(), problem.system.with_jitter(state.jitter));
+        let factor = match method.decode(&system, factor) {
+            Err(gp::Error::Io(error)) if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => {
+                tracing::warn!(model = reply.id, %error, "the stored factor is damaged; computing it again");
+                method.factor(&system, progress)?
+            }
+            decoded => decoded?,
+        };
+        let posterior = Posterior::new(&problem, factor, progress)?;
+        Self::new(reply, state, rows, Model::new(problem, method, posterior), progress)
+    }
+}

@@ -1,0 +1,289 @@
+//! From a kernel's spec to the kernel. Defaults are written into the spec on the way.
+
+use super::slots::Slots;
+use crate::geo::Frame;
+use crate::gp::Points;
+use crate::gp::fit::Role;
+use crate::gp::kernel::formula::{self, Formula, Step};
+use crate::gp::kernel::{Kernel, Metric, Param, Profile};
+use crate::gp::math::stats;
+use crate::wire::{self, Failure, KernelSpec, KernelType, Parameter, Result, limits};
+
+const NEEDS_PROJECTION: &str = "on longitude and latitude; give the model a projected `crs`, such as a UTM zone";
+
+pub struct Compiler<'a> {
+    pub names: &'a [String],
+    pub frame: &'a Frame,
+    pub points: &'a Points,
+    /// Whether a left-out length is one for all inputs.
+    pub shares_lengths: bool,
+    pub slots: &'a mut Slots,
+}
+
+impl Compiler<'_> {
+    pub fn compile(&mut self, spec: &mut KernelSpec) -> Result<Kernel> {
+        fn size(spec: &KernelSpec) -> usize {
+            1 + spec.terms.iter().flatten().map(size).sum::<usize>()
+        }
+        limits::within(size(spec), 1, limits::KERNEL_TERMS, "terms in a kernel", "/kernel")?;
+        self.term(spec, "/kernel", &(0..self.names.len()).collect::<Vec<_>>())
+    }
+
+    fn term(&mut self, spec: &mut KernelSpec, at: &str, inherited: &[usize]) -> Result<Kernel> {
+        if let Some((field, taken)) = spec.stray_field() {
+            let detail = format!("this type of kernel has no `{field}`; it takes `{}`", taken.join("`, `"));
+            return Err(Failure::invalid(format!("{at}/{field}"), detail));
+        }
+        let inputs = &self.inputs(spec, at, inherited)?;
+        let profile = match spec.r#type {
+            KernelType::SquaredExponential => Profile::SquaredExponential,
+            KernelType::Exponential => Profile::matern(Param::fixed(0.5)),
+            KernelType::Matern => {
+                spec.nu.get_or_insert(Parameter::Fixed(1.5));
+                Profile::matern(self.parameter(&mut spec.nu, Role::Nu, at, "nu")?)
+            }
+            KernelType::RationalQuadratic => {
+                Profile::RationalQuadratic { alpha: self.parameter(&mut spec.alpha, Role::Alpha, at, "alpha")? }
+            }
+            KernelType::Spherical => Profile::Spherical,
+            KernelType::Wendland => Profile::Wendland,
+            KernelType::Sum => return self.terms(spec, at, inputs).map(Kernel::Sum),
+            KernelType::Product => {
+                fix_spare_variances(spec, &mut !gives_variance(spec));
+                return self.terms(spec, at, inputs).map(Kernel::Product);
+            }
+            KernelType::Expression => return self.formula(spec, at, inputs).map(Kernel::Formula),
+            KernelType::Linear => return self.linear(spec, at, inputs),
+            KernelType::Constant => return Ok(Kernel::Shared { variance: self.variance(spec, at)?, axes: Vec::new() }),
+            KernelType::Nugget => {
+                return Ok(Kernel::Shared { variance: self.variance(spec, at)?, axes: self.axes(inputs) });
+            }
+            KernelType::Periodic => {
+                self.refuse_sphere(inputs, at, "a periodic kernel has no meaning")?;
+                return Ok(Kernel::Periodic {
+                    variance: self.variance(spec, at)?,
+                    period: self.parameter(&mut spec.period, Role::Period(self.axes(inputs)[0]), at, "period")?,
+                    lengths: self.lengths(spec, at, inputs, |_| Role::PhaseLength)?,
+                });
+            }
+        };
+        if profile.has_compact_support() && self.axes(inputs).len() > 3 {
+            let detail = "this kernel is a covariance in at most 3 inputs, and longitude and latitude count as 3; use `matern`, or a product";
+            return Err(Failure::invalid(format!("{at}/type"), detail));
+        }
+        Ok(Kernel::Radial { variance: self.variance(spec, at)?, profile, metric: self.metric(spec, at, inputs)? })
+    }
+
+    fn terms(&mut self, spec: &mut KernelSpec, at: &str, inputs: &[usize]) -> Result<Vec<Kernel>> {
+        let terms = spec.terms.get_or_insert_default();
+        limits::within(terms.len(), 1, limits::KERNEL_TERMS, "terms", &format!("{at}/terms"))?;
+        terms
+            .iter_mut()
+            .enumerate()
+            .map(|(index, term)| self.term(term, &format!("{at}/terms/{index}"), inputs))
+            .collect()
+    }
+
+    fn parameter(&mut self, field: &mut Option<Parameter>, role: Role, at: &str, name: &str) -> Result<Param> {
+        self.slots.add(field.get_or_insert_with(Parameter::fitted), role, format!("{at}/{name}"))
+    }
+
+    fn variance(&mut self, spec: &mut KernelSpec, at: &str) -> Result<Param> {
+        self.parameter(&mut spec.variance, Role::Variance, at, "variance")
+    }
+
+    fn inputs(&self, spec: &KernelSpec, at: &str, inherited: &[usize]) -> Result<Vec<usize>> {
+        let Some(names) = &spec.inputs else { return Ok(inherited.to_vec()) };
+        limits::within(names.len(), 1, limits::INPUTS, "inputs", &format!("{at}/inputs"))?;
+        let mut inputs = Vec::new();
+        for (index, name) in names.iter().enumerate() {
+            let input =
+                find_name(self.names, name).filter(|input| inherited.contains(input) && !inputs.contains(input));
+            inputs.push(input.ok_or_else(|| {
+                let offered: Vec<&str> = inherited.iter().map(|&input| &*self.names[input]).collect();
+                Failure::invalid(
+                    format!("{at}/inputs/{index}"),
+                    format!("`{name}` is repeated, or is none of the inputs `{}`", offered.join("`, `")),
+                )
+            })?);
+        }
+        if inputs.contains(&0) != inputs.contains(&1) {
+            self.refuse_sphere(&[0], &format!("{at}/inputs"), "a term cannot use one coordinate alone")?;
+        }
+        Ok(inputs)
+    }
+
+    fn axes(&self, inputs: &[usize]) -> Vec<usize> {
+        inputs.iter().flat_map(|&input| self.frame.axes_of(input)).collect()
+    }
+
+    fn refuse_sphere(&self, inputs: &[usize], pointer: &str, fault: &str) -> Result<()> {
+        let is_on_sphere = self.frame.is_spherical() && inputs.contains(&0);
+        if is_on_sphere { Err(Failure::invalid(pointer, format!("{fault} {NEEDS_PROJECTION}"))) } else { Ok(()) }
+    }
+
+    fn metric(&mut self, spec: &mut KernelSpec, at: &str, inputs: &[usize]) -> Result<Metric> {
+        let mut azimuth_deg = None;
+        if spec.azimuth_deg.is_some() {
+            let pointer = format!("{at}/azimuth_deg");
+            self.refuse_sphere(inputs, &pointer, "anisotropy has no meaning")?;
+            let lengths =
+                spec.length_scale.get_or_insert_with(|| Parameter::PerInput(vec![Parameter::fitted(); inputs.len()]));
+            if inputs.len() < 2 || !matches!(lengths, Parameter::PerInput(_)) {
+                return Err(Failure::invalid(
+                    pointer,
+                    "a rotation needs two inputs, and a list of lengths such as `[{}, {}]`",
+                ));
+            }
+            azimuth_deg = Some(self.parameter(&mut spec.azimuth_deg, Role::Azimuth, at, "azimuth_deg")?);
+        }
+        Ok(Metric { lengths: self.lengths(spec, at, inputs, Role::Length)?, azimuth_deg })
+    }
+
+    fn lengths(
+        &mut self,
+        spec: &mut KernelSpec,
+        at: &str,
+        inputs: &[usize],
+        role: fn(Vec<usize>) -> Role,
+    ) -> Result<Vec<(usize, Param)>> {
+        let pointer = format!("{at}/length_scale");
+        let has_pair = self.frame.crs.is_some() && inputs.contains(&0) && inputs.contains(&1);
+        let pair_shares = has_pair && (spec.length_scale.is_none() || self.frame.is_spherical());
+        let is_single = self.shares_lengths || inputs.len() == 1 + usize::from(has_pair);
+        let default =
+            if is_single { Parameter::fitted() } else { Parameter::PerInput(vec![Parameter::fitted(); inputs.len()]) };
+        let list = match spec.length_scale.get_or_insert(default) {
+            Parameter::PerInput(list) => one_per_input(list, inputs, &pointer)?,
+            single => {
+                let length = self.slots.add(single, role(self.axes(inputs)), pointer)?;
+                return Ok(self.axes(inputs).into_iter().map(|axis| (axis, length)).collect());
+            }
+        };
+        let mut shared: Option<(&Parameter, Param)> = None;
+        let mut lengths = Vec::new();
+        for (index, (&input, given)) in inputs.iter().zip(list).enumerate() {
+            let (place, is_paired) = (format!("{pointer}/{index}"), pair_shares && input < 2);
+            let length = match shared.filter(|_| is_paired) {
+                Some((first, _)) if first != given => {
+                    return Err(Failure::invalid(place, format!("anisotropy has no meaning {NEEDS_PROJECTION}")));
+                }
+                Some((_, length)) => {
+                    self.slots.places.extend(length.slot.map(|slot| (place, slot)));
+                    length
+                }
+                None => {
+                    let scale_from = match () {
+                        () if is_paired => &[0, 1],
+                        () if spec.azimuth_deg.is_some() && index < 2 => &inputs[..2],
+                        () => &inputs[index..=index],
+                    };
+                    self.slots.add(given, role(self.axes(scale_from)), place)?
+                }
+            };
+            shared = shared.or(is_paired.then_some((given, length)));
+            lengths.extend(self.frame.axes_of(input).map(|axis| (axis, length)));
+        }
+        Ok(lengths)
+    }
+
+    fn linear(&mut self, spec: &mut KernelSpec, at: &str, inputs: &[usize]) -> Result<Kernel> {
+        self.refuse_sphere(inputs, at, "a linear kernel has no meaning")?;
+        let (axes, pointer) = (self.axes(inputs), format!("{at}/offset"));
+        let mut means: Vec<Parameter> =
+            axes.iter().map(|&axis| Parameter::Fixed(stats::mean(self.points.axis(axis)))).collect();
+        let default = if means.len() == 1 { means.remove(0) } else { Parameter::PerInput(means) };
+        let offsets = match spec.offset.get_or_insert(default) {
+            Parameter::PerInput(list) => (one_per_input(list, inputs, &pointer)?.iter().zip(axes).enumerate())
+                .map(|(index, (given, axis))| {
+                    Ok((axis, self.slots.add(given, Role::Offset(axis), format!("{pointer}/{index}"))?))
+                })
+                .collect::<Result<_>>()?,
+            single => {
+                let offset = self.slots.add(single, Role::Offset(axes[0]), pointer)?;
+                axes.into_iter().map(|axis| (axis, offset)).collect()
+            }
+        };
+        Ok(Kernel::Linear {
+            variance: self.variance(spec, at)?,
+            bias: self.parameter(&mut spec.bias, Role::Variance, at, "bias")?,
+            offsets,
+        })
+    }
+
+    fn formula(&mut self, spec: &mut KernelSpec, at: &str, inputs: &[usize]) -> Result<Formula> {
+        let pointer = format!("{at}/formula");
+        let text =
+            spec.formula.as_ref().ok_or_else(|| Failure::invalid(&pointer, "an `expression` needs a `formula`"))?;
+        let parameters = &*spec.parameters.get_or_insert_default();
+        let built_in = |name: &str| {
+            let (side, input) = [(0, "a_"), (1, "b_")]
+                .into_iter()
+                .find_map(|(side, prefix)| Some((side, name.strip_prefix(prefix)?)))
+                .unzip();
+            match input.and_then(|input| find_name(self.names, input)).filter(|input| inputs.contains(input)).zip(side)
+            {
+                Some((input, _)) if self.frame.is_spherical() && input < 2 => {
+                    Some(Err(format!("only `d` has a meaning {NEEDS_PROJECTION}")))
+                }
+                Some((input, side)) => Some(Ok(Step::Coordinate { side, axis: self.frame.axes_of(input).start })),
+                None => (name == "d").then_some(Ok(Step::Distance)),
+            }
+        };
+        let variable = |name: &str| {
+            built_in(name)
+                .or_else(|| parameters.get_index_of(name).map(|index| Ok(Step::Parameter(index))))
+                .unwrap_or_else(|| {
+                    Err(format!("`{name}` is not `d`, `a_<input>`, `b_<input>` or one of the `parameters`"))
+                })
+        };
+        let steps = formula::parse(text, &variable).map_err(|detail| Failure::invalid(&pointer, detail))?;
+        let params = parameters.iter().enumerate().map(|(index, (name, parameter))| {
+            let place = format!("{at}/parameters{}", wire::pointer_step(name));
+            if !steps.iter().any(|step| matches!(step, Step::Parameter(used) if *used == index)) {
+                return Err(Failure::invalid(
+                    place,
+                    format!("the formula does not use `{name}`, or that name is taken"),
+                ));
+            }
+            self.slots.add(parameter, Role::Unknown, place)
+        });
+        Ok(Formula { params: params.collect::<Result<_>>()?, steps: steps.into(), distance_axes: self.axes(inputs) })
+    }
+}
+
+/// By the rule for column names.
+pub fn find_name(names: &[String], wanted: &str) -> Option<usize> {
+    let folded = wanted.trim().to_lowercase();
+    names
+        .iter()
+        .position(|name| name == wanted)
+        .or_else(|| names.iter().position(|name| name.trim().to_lowercase() == folded))
+}
+
+fn one_per_input<'a>(list: &'a [Parameter], inputs: &[usize], pointer: &str) -> Result<&'a [Parameter]> {
+    let detail = || format!("the list has {} entries for {} inputs", list.len(), inputs.len());
+    if list.len() == inputs.len() { Ok(list) } else { Err(Failure::invalid(pointer, detail())) }
+}
+
+/// A sum always does, since its terms need variances of their own.
+fn gives_variance(spec: &KernelSpec) -> bool {
+    spec.variance.is_some() || spec.r#type == KernelType::Sum || spec.terms.iter().flatten().any(gives_variance)
+}
+
+/// Two fitted variances in one product could not be told apart.
+fn fix_spare_variances(factor: &mut KernelSpec, needs_one: &mut bool) {
+    match factor.r#type {
+        KernelType::Product => {
+            factor.terms.iter_mut().flatten().for_each(|inner| fix_spare_variances(inner, needs_one))
+        }
+        KernelType::Sum | KernelType::Expression => {}
+        _ => {
+            _ = factor.variance.get_or_insert(if std::mem::take(needs_one) {
+                Parameter::fitted()
+            } else {
+                Parameter::Fixed(1.0)
+            })
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Each operation once, as a synchronous function from a request body to its outcome.
+
+mod coordinates;
+mod dataset;
+mod default_kernel;
+mod estimates;
+mod fit;
+mod fitted;
+mod form;
+mod kernel;
+mod placement;
+mod regions;
+mod rows;
+mod slots;
+mod validate;
+mod variogram;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use dataset::{Dataset, TableFormat};
+pub use fitted::Fitted;
+
+use crate::gp::Progress;
+use crate::gp::solver::Cost;
+use crate::wire::{DatasetOptions, Failure, Result, limits};
+
+/// All of a request but its body. A queued job stores it as JSON.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "operation", rename_all = "snake_case")]
+pub enum Operation {
+    Upload { format: TableFormat, options: DatasetOptions },
+    Download { dataset: String, format: TableFormat },
+    Variogram { dataset: String },
+    Fit,
+    Predict { model: String },
+    Simulate { model: String },
+    Validate { model: String },
+    Compare,
+}
+
+/// What an operation needs of the service around it. Each call may block.
+pub trait Context: Sync {
+    fn dataset(&self, id: &str) -> Result<Arc<Dataset>>;
+    /// By id or by name.
+    fn model(&self, reference: &str) -> Result<Arc<Fitted>>;
+    /// Runs once threads and memory are free for work of this cost. Calls do not nest.
+    fn compute<T: Send>(&self, cost: Cost, work: impl FnOnce() -> Result<T> + Send) -> Result<T>;
+    /// The most bytes that `compute` can ever grant.
+    fn memory_limit(&self) -> u64;
+    fn progress(&self) -> Progress<'_>;
+}
+
+/// The reply's body, and what must be stored before it is sent.
+#[derive(Default)]
+pub struct Outcome {
+    pub body: Vec<u8>,
+    pub dataset: Option<Arc<Dataset>>,
+    pub model: Option<Arc<Fitted>>,
+}
+
+impl Operation {
+    pub fn run(&self, body: &[u8], context: &impl Context) -> Result<Outcome> {
+        let body = match self {
+            Self::Upload { format, options } => return dataset::upload(*format, options, body, context),
+            Self::Fit => return fit::fit(body, context),
+            Self::Download { dataset, format } => dataset::download(dataset, *format, context),
+            Self::Variogram { dataset } => variogram::variogram(dataset, body, context),
+            Self::Predict { model } => estimates::predict(model, body, context),
+            Self::Simulate { model } => estimates::simulate(model, body, context),
+            Self::Validate { model } => validate::validate(model, body, context),
+            Self::Compare => validate::compare(body, context),
+        };
+        Ok(Outcome { body: body?, ..Outcome::default() })
+    }
+}
+
+/// Reads a JSON body, once there is memory for it.
+fn parse<'a, T: Deserialize<'a> + Send>(body: &'a [u8], context: &impl Context) -> Result<T> {
+    context.compute(reading_cost(body.len()), || crate::wire::parse(body))
+}
+
+fn reading_cost(bytes: usize) -> Cost {
+    Cost { flops: 200.0 * bytes as f64, bytes: 8 * bytes as u64 }
+}
+
+/// Ids rise with time, so they also order lists.
+pub fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}
+
+pub fn now() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
+}
+
+/// Small enough for JavaScript to echo exactly.
+fn new_seed() -> u64 {
+    u64::from(rand::random::<u32>())
+}
+
+fn check_name(name: Option<&str>) -> Result<()> {
+    let Some(name) = name else { return Ok(()) };
+    limits::within(name.chars().count(), 1, limits::NAME_LENGTH, "characters in a name", "/name")?;
+    if name.contains(char::is_control) {
+        return Err(Failure::invalid("/name", "a name cannot hold control characters"));
+    }
+    Ok(())
+}
+
+fn positive(value: f64, pointer: &str) -> Result<f64> {
+    if value > 0.0 {
+        Ok(value)
+    } else {
+        Err(Failure::invalid(pointer, format!("`{pointer}` must be positive, not {value}")))
+    }
+}
+
+/// Refuses a field that is given where it would have no effect.
+fn only_for(is_stray: bool, pointer: &str, owner: &str) -> Result<()> {
+    if is_stray { Err(Failure::invalid(pointer, format!("`{pointer}` applies only to {owner}"))) } else { Ok(()) }
+}

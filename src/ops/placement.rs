@@ -1,0 +1,316 @@
+//! From `at` and `block` to targets.
+
+use rayon::prelude::*;
+use serde_json::value::RawValue;
+
+use super::kernel::find_name;
+use super::rows::{self, Complete};
+use super::{Context, Fitted, coordinates, only_for, positive, regions};
+use crate::geo::{Area, Crs, Grid, Mask};
+use crate::gp::math::linalg;
+use crate::gp::solver::Cost;
+use crate::gp::{Points, Progress, Supports, Targets};
+use crate::wire::{self, At, Block, Failure, GridReply, GridSpec, PointList, Result, Warning, limits};
+
+pub struct Placement {
+    pub targets: Targets,
+    /// Where each target stands among the `len` entries of the reply.
+    kept: Vec<usize>,
+    pub len: usize,
+    pub grid: Option<GridReply>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Targets in the user's coordinates.
+struct Centres {
+    inputs: Vec<Vec<f64>>,
+    crs: Option<Crs>,
+    kept: Vec<usize>,
+    len: usize,
+}
+
+impl Placement {
+    pub fn new(at: &At, block: Option<&Block>, fitted: &Fitted, context: &impl Context) -> Result<Self> {
+        let frame = &fitted.rows.frame;
+        let crs = coordinates::parse(at.crs.as_deref(), "/at/crs")?;
+        only_for(crs.is_some() && frame.crs.is_none(), "/at/crs", "a model that has a `crs`")?;
+        only_for(!at.fixed.is_empty() && at.grid.is_none() && at.regions.is_none(), "/at/fixed", "a grid or regions")?;
+        only_for(!at.covariates.is_empty() && at.dataset.is_some(), "/at/covariates", "points, a grid or regions")?;
+        only_for(block.is_some() && at.regions.is_some(), "/block", "points, a dataset or a grid")?;
+        let lattice = block.map(|block| Lattice::new(block, fitted)).transpose()?;
+        let cost = |count: usize, pointer: &str| {
+            let points = count.saturating_mul(lattice.as_ref().map_or(1, |lattice| lattice.offsets.len()));
+            let points = limits::within(points, 1, limits::TARGET_POINTS, "target points", pointer)?;
+            Ok::<_, Failure>(Cost { flops: 2000.0 * points as f64, bytes: (points * (16 * frame.dims() + 16)) as u64 })
+        };
+        let place = |centres: Centres, covariates: Vec<Vec<f64>>, pointer: &dyn Fn(usize) -> String| {
+            Self::around(centres, covariates, lattice.as_ref(), fitted, pointer)
+        };
+        let mut placement = match (&at.points, &at.dataset, &at.grid, &at.regions) {
+            (Some(points), None, None, None) => context.compute(cost(points.widths.len(), "/at/points")?, || {
+                let centres = listed(points, frame.inputs, crs)?;
+                place(centres, covariates(at, fitted, points.widths.len())?, &|index| format!("/at/points/{index}"))
+            }),
+            (None, Some(id), None, None) => {
+                let dataset = context.dataset(id).map_err(|failure| failure.pointing_at("/at/dataset"))?;
+                context.compute(cost(dataset.table.rows, "/at/dataset")?, || {
+                    let spec = &fitted.reply.spec;
+                    let complete =
+                        Complete::read(&dataset, spec, &[]).map_err(|failure| failure.pointing_at("/at/dataset"))?;
+                    let covariates =
+                        spec.mean.covariates.iter().filter_map(|name| Some(dataset.table.numbers(name).ok()?.to_vec()));
+                    let crs = crs.or_else(|| coordinates::source(&dataset, &spec.inputs));
+                    let centres =
+                        Centres { inputs: complete.inputs, crs, kept: complete.kept, len: dataset.table.rows };
+                    place(centres, covariates.collect(), &|_| "/at/dataset".into())
+                })
+            }
+            (None, None, Some(spec), None) => {
+                let (grid, fixed) = (grid(spec)?, fixed_inputs(at, fitted)?);
+                let crs = crs.or_else(|| frame.crs.clone());
+                let cost = cost(grid.cells(), "/at/grid")? + geojson_cost(spec.mask.as_deref());
+                context.compute(cost, || {
+                    let kept = unmasked(&grid, spec, crs.as_ref(), context.progress())?;
+                    let reply = GridReply {
+                        shape: [grid.rows, grid.columns],
+                        bounds: grid.bounds(),
+                        cell: grid.cell,
+                        crs: crs.as_ref().map(Crs::to_string),
+                    };
+                    let axes = [0, 1].map(|axis| kept.iter().map(|&cell| grid.centre(cell)[axis]).collect());
+                    let inputs = axes.into_iter().chain(fixed.iter().map(|&value| vec![value; kept.len()])).collect();
+                    let centres = Centres { inputs, crs, kept, len: grid.cells() };
+                    Ok(Self {
+                        grid: Some(reply),
+                        ..place(centres, covariates(at, fitted, grid.cells())?, &|_| "/at/grid/bounds".into())?
+                    })
+                })
+            }
+            (None, None, None, Some(geojson)) => {
+                let areas = context.compute(geojson_cost(Some(geojson)), || areas(geojson, "/at/regions"))?;
+                let (fixed, covariates) = (fixed_inputs(at, fitted)?, covariates(at, fitted, areas.len())?);
+                let kept = with_covariates(0..areas.len(), &covariates, |&region| region)?;
+                let cost = cost(kept.len().saturating_mul(regions::USUAL_POINTS), "/at/regions")?;
+                let covariates =
+                    linalg::from_fn(kept.len(), covariates.len(), |row, column| covariates[column][kept[row]]);
+                context.compute(cost + regions::cost(kept.len(), fitted), || {
+                    let integrator = regions::Integrator {
+                        fitted,
+                        crs: crs.or_else(|| frame.crs.clone()),
+                        fixed,
+                        progress: context.progress(),
+                    };
+                    let (targets, warnings) = integrator.targets(&areas, &kept, covariates)?;
+                    Ok(Self { targets, kept, len: areas.len(), grid: None, warnings })
+                })
+            }
+            _ => Err(Failure::invalid("/at", "`at` holds exactly one of `points`, `dataset`, `grid` and `regions`")),
+        }?;
+        if !fitted.coverage.holds_any(&placement.targets.supports.points) {
+            let detail = "no target is near the data; check the units and the order of the coordinates, or name theirs in `at.crs`";
+            placement.warnings.push(Warning::new("far_from_data", detail));
+        }
+        Ok(placement)
+    }
+
+    /// `covariates` have a value for each entry of the reply.
+    fn around(
+        centres: Centres,
+        covariates: Vec<Vec<f64>>,
+        lattice: Option<&Lattice>,
+        fitted: &Fitted,
+        pointer: &dyn Fn(usize) -> String,
+    ) -> Result<Self> {
+        let Centres { mut inputs, crs, mut kept, len } = centres;
+        if !covariates.is_empty() {
+            let rows = with_covariates(0..kept.len(), &covariates, |&row| kept[row])?;
+            inputs.iter_mut().for_each(|values| *values = rows.iter().map(|&row| values[row]).collect());
+            kept = rows.iter().map(|&row| kept[row]).collect();
+        }
+        let frame = &fitted.rows.frame;
+        let embed = |inputs: Vec<Vec<f64>>, per_target: usize| -> Result<Points> {
+            frame
+                .embed(inputs, crs.as_ref())
+                .map_err(|misplaced| Failure::invalid(pointer(kept[misplaced.row / per_target]), misplaced.detail))
+        };
+        let supports = match lattice {
+            None => Supports::points(embed(inputs, 1)?),
+            Some(Lattice { offsets, sides }) => {
+                let spread = inputs.iter().enumerate().map(|(input, centres)| {
+                    centres
+                        .iter()
+                        .flat_map(|centre| offsets.iter().map(move |offset| centre + offset.get(input).unwrap_or(&0.0)))
+                        .collect()
+                });
+                let points = embed(spread.collect(), offsets.len())?;
+                let weights = vec![1.0 / offsets.len() as f64; points.len()];
+                Supports::means(points, kept.iter().map(|_| offsets.len()), weights, frame.leading_axes(*sides))
+            }
+        };
+        let covariates = linalg::from_fn(kept.len(), covariates.len(), |row, column| covariates[column][kept[row]]);
+        Ok(Self { targets: Targets { supports, covariates }, kept, len, grid: None, warnings: Vec::new() })
+    }
+
+    /// From a value for each target to one for each entry of the reply.
+    pub fn scatter(&self, values: Vec<f64>) -> Result<Vec<f64>> {
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(Failure::invalid(
+                "/at",
+                "the answer overflows at some targets; they are too far from the data for this model",
+            ));
+        }
+        Ok(rows::scatter(values, &self.kept, self.len))
+    }
+
+    pub fn scatter_matrix(&self, matrix: &linalg::Matrix) -> Result<Vec<Vec<f64>>> {
+        let mut rows = vec![vec![f64::NAN; self.len]; self.len];
+        for (target, &row) in self.kept.iter().enumerate() {
+            rows[row] = self.scatter(linalg::column(matrix, target).to_vec())?;
+        }
+        Ok(rows)
+    }
+}
+
+/// The points of a block, from its centre.
+struct Lattice {
+    offsets: Vec<Vec<f64>>,
+    sides: usize,
+}
+
+impl Lattice {
+    fn new(block: &Block, fitted: &Fitted) -> Result<Self> {
+        let sides = limits::within(block.size.len(), 1, fitted.rows.frame.inputs, "sides of a block", "/block/size")?;
+        let per_side = block.points_per_side.unwrap_or(4);
+        limits::within(
+            per_side.saturating_pow(sides as u32),
+            1,
+            limits::BLOCK_POINTS,
+            "points in a block",
+            "/block/points_per_side",
+        )?;
+        let mut offsets = vec![Vec::new()];
+        for (side, &size) in block.size.iter().enumerate() {
+            let size = positive(size, &format!("/block/size/{side}"))?;
+            let steps = (0..per_side).map(|step| size * ((step as f64 + 0.5) / per_side as f64 - 0.5));
+            offsets =
+                steps.flat_map(|step| offsets.iter().map(move |offset| [&offset[..], &[step]].concat())).collect();
+        }
+        Ok(Self { offsets, sides })
+    }
+}
+
+fn listed(points: &PointList, inputs: usize, crs: Option<Crs>) -> Result<Centres> {
+    if let Some(index) = points.widths.iter().position(|&width| width as usize != inputs) {
+        let detail = format!("the point has {} values, but the model has {inputs} inputs", points.widths[index]);
+        return Err(Failure::invalid(format!("/at/points/{index}"), detail));
+    }
+    let len = points.widths.len();
+    let inputs =
+        (0..inputs).map(|input| points.coordinates.iter().skip(input).step_by(inputs).copied().collect()).collect();
+    Ok(Centres { inputs, crs, kept: (0..len).collect(), len })
+}
+
+fn grid(spec: &GridSpec) -> Result<Grid> {
+    let [west, south, east, north] = spec.bounds;
+    if west >= east || south >= north {
+        return Err(Failure::invalid(
+            "/at/grid/bounds",
+            "bounds are [xmin, ymin, xmax, ymax], each minimum below its maximum",
+        ));
+    }
+    only_for(spec.mask_crs.is_some() && spec.mask.is_none(), "/at/grid/mask_crs", "a grid with a `mask`")?;
+    Ok(Grid::covering(spec.bounds, positive(spec.cell, "/at/grid/cell")?))
+}
+
+fn geojson_cost(text: Option<&RawValue>) -> Cost {
+    super::reading_cost(4 * text.map_or(0, |text| text.get().len()))
+}
+
+fn areas(geojson: &RawValue, pointer: &str) -> Result<Vec<Area>> {
+    Area::from_geojson(geojson.get()).map_err(|detail| Failure::invalid(pointer, detail))
+}
+
+/// Centres go to the mask's CRS, since polygons around a pole or over the date line do not survive the other way.
+fn unmasked(grid: &Grid, spec: &GridSpec, crs: Option<&Crs>, progress: Progress) -> Result<Vec<usize>> {
+    let Some(geojson) = &spec.mask else { return Ok((0..grid.cells()).collect()) };
+    let own = coordinates::parse(spec.mask_crs.as_deref(), "/at/grid/mask_crs")?;
+    only_for(own.is_some() && crs.is_none(), "/at/grid/mask_crs", "a model that has a `crs`")?;
+    let areas = areas(geojson, "/at/grid/mask")?;
+    let mask = Mask::new(&areas);
+    let turns: &[f64] =
+        if own.as_ref().or(crs).is_some_and(Crs::is_geographic) { &[0.0, -360.0, 360.0] } else { &[0.0] };
+    let is_inside = |&cell: &usize| {
+        let centre =
+            crs.zip(own.as_ref()).map_or(Ok(grid.centre(cell)), |(from, to)| from.project(to, grid.centre(cell)));
+        progress.check().is_ok() && centre.is_ok_and(|[x, y]| turns.iter().any(|turn| mask.contains([x + turn, y])))
+    };
+    let kept: Vec<usize> = (0..grid.cells()).into_par_iter().with_min_len(4096).filter(is_inside).collect();
+    progress.check()?;
+    if kept.is_empty() {
+        let [(west, east), (south, north)] = [0, 1].map(|axis| areas[0].span(axis));
+        let detail = format!(
+            "the mask covers no cell's centre; it spans [{west}, {south}, {east}, {north}], so if that is in another CRS than the grid, give `mask_crs`"
+        );
+        return Err(Failure::invalid("/at/grid/mask", detail));
+    }
+    Ok(kept)
+}
+
+/// The values that a map gives the inputs after its two.
+fn fixed_inputs(at: &At, fitted: &Fitted) -> Result<Vec<f64>> {
+    let names = fitted
+        .reply
+        .spec
+        .inputs
+        .get(2..)
+        .ok_or_else(|| Failure::invalid("/at", "a grid or regions need a model with two inputs; use `points`"))?;
+    by_name(at.fixed.iter().map(|(name, value)| (name, value.0)), names, "/at/fixed")
+}
+
+fn covariates(at: &At, fitted: &Fitted, len: usize) -> Result<Vec<Vec<f64>>> {
+    if let Some((name, values)) = at.covariates.iter().find(|(_, values)| values.len() != len) {
+        let detail = format!("`{name}` has {} values for {len} targets", values.len());
+        return Err(Failure::invalid(format!("/at/covariates{}", wire::pointer_step(name)), detail));
+    }
+    let given = at
+        .covariates
+        .iter()
+        .map(|(name, values)| (name, values.iter().map(|value| value.unwrap_or(f64::NAN)).collect()));
+    by_name(given, &fitted.reply.spec.mean.covariates, "/at/covariates")
+}
+
+/// One value for each name, in the order of the names.
+fn by_name<'a, T: Clone>(
+    given: impl Iterator<Item = (&'a String, T)>,
+    names: &[String],
+    pointer: &str,
+) -> Result<Vec<T>> {
+    let mut values = vec![None; names.len()];
+    for (name, value) in given {
+        let unknown = || {
+            Failure::invalid(
+                format!("{pointer}{}", wire::pointer_step(name)),
+                format!("the model has no use for `{name}` here"),
+            )
+        };
+        values[find_name(names, name).ok_or_else(unknown)?] = Some(value);
+    }
+    let missing = |name: &String| {
+        Failure::invalid(pointer, format!("the model needs `{name}` at the targets; give it in `{pointer}`"))
+    };
+    values.into_iter().zip(names).map(|(value, name)| value.ok_or_else(|| missing(name))).collect()
+}
+
+/// The items whose entry of the reply has every covariate.
+fn with_covariates(
+    items: std::ops::Range<usize>,
+    covariates: &[Vec<f64>],
+    entry: impl Fn(&usize) -> usize,
+) -> Result<Vec<usize>> {
+    let kept: Vec<usize> = items.filter(|item| covariates.iter().all(|values| !values[entry(item)].is_nan())).collect();
+    if kept.is_empty() {
+        Err(Failure::invalid("/at/covariates", "no target has a value for every covariate"))
+    } else {
+        Ok(kept)
+    }
+}

@@ -1,0 +1,132 @@
+//! Working on stored jobs, and the upkeep that runs beside it.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
+use tracing::Instrument;
+
+use super::task::{Staged, Task};
+use super::{Service, submit};
+use crate::store::{JobRecord, Lease};
+use crate::wire::{Failure, Result};
+
+const HEARTBEAT: Duration = Duration::from_millis(250);
+/// A job that has outlived this many workers may be what kills them.
+const MAX_ATTEMPTS: i64 = 4;
+/// Far longer than any pause between the chunks of a blob and its publication.
+const ORPHAN_AGE: Duration = Duration::from_secs(900);
+
+impl Service {
+    /// Claims only while nothing here is waiting, so that an idle replica gets the next job.
+    pub(super) async fn work(self: Arc<Self>) {
+        let hands = Arc::new(Semaphore::new(2));
+        while let Ok(hand) = hands.clone().acquire_owned().await {
+            let Ok(Some(record)) = self.store.claim_job().await else {
+                tokio::select! { () = self.job_added.notified() => {}, () = sleep(HEARTBEAT) => {} }
+                continue;
+            };
+            let (service, span) = (self.clone(), tracing::info_span!("job", id = record.lease.job));
+            let attempt = async move {
+                match service.resume(&record).await {
+                    Ok(task) => service.tend(record, task).await,
+                    Err(failure) => service.give_up(&record.lease, failure).await,
+                }
+                drop(hand);
+            };
+            self.tasks.spawn(attempt.instrument(span));
+        }
+    }
+
+    async fn resume(self: &Arc<Self>, record: &JobRecord) -> Result<Task> {
+        if record.lost_attempts >= MAX_ATTEMPTS {
+            return Err(Failure::new(
+                500,
+                format!("the job was given up after {MAX_ATTEMPTS} attempts that did not finish"),
+            ));
+        }
+        let (mut reader, mut body) =
+            (self.store.read_blob(&record.blob), Vec::with_capacity(record.blob.size as usize));
+        let body = super::blocking(move || Ok(reader.read_to_end(&mut body).map(|_| body)?)).await?;
+        Ok(Task::start(self, submit::operation(record)?, body.into(), true))
+    }
+
+    /// Keeps the lease while the task runs, and then stores how it ended.
+    pub(super) async fn tend(self: Arc<Self>, record: JobRecord, mut task: Task) {
+        let (lease, status) = (&record.lease, task.status.clone());
+        let limit = Duration::from_secs(self.settings.job_timeout.into());
+        let work = async { self.succeed(task.finish().await?, &record).await };
+        let heartbeat = async {
+            let (mut worked, mut last) = (Duration::ZERO, Instant::now());
+            while worked <= limit {
+                let is_running = !status.is_waiting.load(Relaxed);
+                // Through an outage the work goes on. If the lease is lost meanwhile, the next beat says so.
+                if matches!(self.store.renew(lease, is_running, status.control.fraction_done()).await, Ok(false)) {
+                    // The row may have ended by this task's own success, whose last steps must not be cut short.
+                    sleep(HEARTBEAT).await;
+                    return Failure::cancelled();
+                }
+                sleep(HEARTBEAT).await;
+                worked += std::mem::replace(&mut last, Instant::now()).elapsed() * u32::from(is_running);
+            }
+            Failure::invalid(
+                "",
+                format!(
+                    "the job ran past the limit of {} s; ask for less, or raise KRIGED_JOB_TIMEOUT",
+                    limit.as_secs()
+                ),
+            )
+        };
+        let outcome = tokio::select! {
+            outcome = work => outcome,
+            failure = heartbeat => Err(failure),
+            () = self.stopped.cancelled() => Err(Failure::new(503, "the server is stopping")),
+        };
+        drop(task);
+        match outcome {
+            Ok(()) => self.job_ended.notify_waiters(),
+            Err(failure) => self.give_up(lease, failure).await,
+        }
+    }
+
+    async fn succeed(&self, mut staged: Staged, record: &JobRecord) -> Result<()> {
+        let (store, body) = (self.store.clone(), std::mem::take(&mut staged.outcome.body));
+        let result = super::blocking(move || store.write_blob(|out| Ok(out.write_all(&body)?))).await?;
+        self.publish(&staged, Some((&record.lease, &result))).await?;
+        self.store.discard_blob(record.blob.clone());
+        Ok(())
+    }
+
+    /// A fault of the moment returns the job to the queue. If even that cannot be written, the lease runs out.
+    async fn give_up(&self, lease: &Lease, failure: Failure) {
+        let is_passing = matches!(failure.status, 429 | 503);
+        if is_passing { self.store.release(lease).await } else { self.store.fail(lease, &failure).await }.ok();
+        self.job_ended.notify_waiters();
+    }
+
+    /// Notices what other replicas have stored or deleted.
+    pub(super) async fn follow_changes(self: Arc<Self>) {
+        let mut seen = None;
+        loop {
+            if let Ok(revision) = self.store.revision().await
+                && seen.replace(revision) != Some(revision)
+            {
+                self.library.forget_names();
+            }
+            sleep(HEARTBEAT).await;
+        }
+    }
+
+    pub(super) async fn sweep(self: Arc<Self>) {
+        let ttl = Duration::from_secs(self.settings.result_ttl.into());
+        loop {
+            // Failures are logged where they arise, and the next round tries again.
+            self.store.expire_jobs(ttl).await.ok();
+            self.store.sweep_orphans(ORPHAN_AGE).await.ok();
+            sleep(ttl.clamp(Duration::from_secs(1), Duration::from_secs(300))).await;
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Datasets.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::formats::json::{Columns, Records};
+use crate::formats::{Column, Table, Values, time};
+use crate::gp::math::stats;
+
+/// A table, as either `columns` or `records`. A cell is a number, a string or null.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "a dataset")]
+#[schema(example = json!({"columns": {"x": [0, 1, 2, 3], "y": [0.1, 0.8, 0.9, 0.1]}}))]
+pub struct DatasetRequest {
+    pub name: Option<String>,
+    /// The EPSG code of the coordinates.
+    #[schema(example = "EPSG:3413")]
+    pub crs: Option<String>,
+    /// A number that marks a missing value.
+    pub nodata: Option<f64>,
+    #[schema(value_type = Option<HashMap<String, Vec<Value>>>)]
+    pub columns: Option<Columns>,
+    #[schema(value_type = Option<Vec<HashMap<String, Value>>>)]
+    pub records: Option<Records>,
+}
+
+/// What a file cannot say of itself.
+#[derive(Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DatasetOptions {
+    pub name: Option<String>,
+    /// The EPSG code of the coordinates.
+    pub crs: Option<String>,
+    /// A number that marks a missing value.
+    pub nodata: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = Dataset)]
+pub struct DatasetReply {
+    pub id: String,
+    pub name: Option<String>,
+    pub crs: Option<String>,
+    pub created_at: String,
+    pub row_count: usize,
+    pub columns: Vec<ColumnSummary>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ColumnSummary {
+    pub name: String,
+    pub r#type: ColumnType,
+    pub missing: usize,
+    /// A number, an ISO 8601 time, or null for text.
+    pub min: Value,
+    pub max: Value,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnType {
+    Number,
+    Time,
+    Text,
+}
+
+impl ColumnSummary {
+    pub fn of(Column { name, values }: &Column) -> Self {
+        let measure = |numbers: &[f64], show: fn(f64) -> Value| {
+            let ends =
+                <[f64; 2]>::from(stats::span(numbers)).map(|end| if end.is_finite() { show(end) } else { Value::Null });
+            (numbers.iter().filter(|number| number.is_nan()).count(), ends)
+        };
+        let (r#type, (missing, [min, max])) = match values {
+            Values::Number(numbers) => (ColumnType::Number, measure(numbers, Value::from)),
+            Values::Time(days) => (ColumnType::Time, measure(days, |day| time::format(day).into())),
+            Values::Text(texts) => {
+                (ColumnType::Text, (texts.iter().filter(|text| text.is_empty()).count(), Default::default()))
+            }
+        };
+        Self { name: name.clone(), r#type, missing, min, max }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct DatasetData<'a> {
+    #[schema(value_type = HashMap<String, Vec<Value>>)]
+    pub columns: &'a Table,
+}

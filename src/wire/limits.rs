@@ -1,0 +1,36 @@
+//! Limits on counts. `docs/operations.md` states them.
+
+use super::{Failure, Result};
+
+pub const NAME_LENGTH: usize = 200;
+pub const INPUTS: usize = 100;
+pub const KERNEL_TERMS: usize = 64;
+pub const FITTED_PARAMETERS: usize = 200;
+pub const DEGREE: usize = 5;
+/// Each point of a block or a region counts.
+pub const TARGET_POINTS: usize = 100_000_000;
+pub const REPLY_NUMBERS: usize = 100_000_000;
+pub const DRAWS: usize = 1_000_000;
+/// Draws times target points.
+pub const DRAWN_VALUES: usize = 10_000_000_000;
+pub const POSTERIOR_DRAWS: usize = 100_000;
+/// Of quantiles, and of thresholds.
+pub const LEVELS: usize = 1000;
+pub const BLOCK_POINTS: usize = 4096;
+pub const FOLDS: usize = 1000;
+pub const BINS: usize = 1000;
+pub const COMPARED_MODELS: usize = 50;
+
+/// Refuses a count of `what` that lies outside `least..=most`.
+pub fn within(count: usize, least: usize, most: usize, what: &str, pointer: &str) -> Result<usize> {
+    match count {
+        _ if count < least => {
+            Err(Failure::invalid(pointer, format!("the number of {what} must be at least {least}, not {count}")))
+        }
+        usize::MAX => Err(Failure::invalid(pointer, format!("the number of {what} is far past the limit of {most}"))),
+        _ if count > most => {
+            Err(Failure::invalid(pointer, format!("the number of {what} is {count}, past the limit of {most}")))
+        }
+        _ => Ok(count),
+    }
+}

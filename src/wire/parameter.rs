@@ -1,0 +1,60 @@
+//! A number in a model spec: fixed, or to be fitted.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_untagged::UntaggedEnumVisitor;
+use utoipa::ToSchema;
+
+/// A number is fixed. An object, even `{}`, is fitted. Lengths and offsets may be a list, with one per input.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum Parameter {
+    Fixed(f64),
+    Fitted(Steering),
+    #[schema(no_recursion)]
+    PerInput(Vec<Parameter>),
+}
+
+impl Parameter {
+    pub fn fitted() -> Self {
+        Self::Fitted(Steering::default())
+    }
+}
+
+impl<'de> Deserialize<'de> for Parameter {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .expecting("a number, or `{}` to fit it")
+            .f64(|number| Ok(Self::Fixed(number)))
+            .i64(|number| Ok(Self::Fixed(number as f64)))
+            .u64(|number| Ok(Self::Fixed(number as f64)))
+            .map(|map| map.deserialize().map(Self::Fitted))
+            .seq(|list| list.deserialize().map(Self::PerInput))
+            .deserialize(deserializer)
+    }
+}
+
+/// Whatever is left out comes from the data.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Steering {
+    pub initial: Option<f64>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub prior: Option<Prior>,
+}
+
+/// For `fit.method: mcmc`. `uniform` and `log_uniform` span the parameter's bounds, or their own.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields, expecting = "a prior")]
+pub enum Prior {
+    LogNormal { median: f64, log_sd: f64 },
+    Normal { mean: f64, sd: f64 },
+    HalfNormal { sd: f64 },
+    HalfCauchy { scale: f64 },
+    Exponential { rate: f64 },
+    Gamma { shape: f64, rate: f64 },
+    InverseGamma { shape: f64, scale: f64 },
+    Uniform { min: Option<f64>, max: Option<f64> },
+    LogUniform { min: Option<f64>, max: Option<f64> },
+}

@@ -1,0 +1,113 @@
+//! Validation, and comparisons of models.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Warning;
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ValidationMethod {
+    #[default]
+    Loo,
+    Kfold,
+    Blocks,
+    Holdout,
+}
+
+/// One side for both coordinates, or a side for each leading input.
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a number, or a list of numbers")]
+pub enum BlockSize {
+    Square(f64),
+    Sides(Vec<f64>),
+}
+
+/// The model's parameters are held fixed.
+#[derive(Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `method`")]
+#[schema(example = json!({"method": "loo"}))]
+pub struct ValidateRequest {
+    #[serde(default)]
+    pub method: ValidationMethod,
+    /// Of `kfold` and `blocks`. Left out, 10.
+    pub folds: Option<usize>,
+    /// Of `blocks`. Left out, a tenth of the diagonal of the data's box.
+    pub block_size: Option<BlockSize>,
+    /// Of `holdout`: the id of the dataset to predict.
+    pub dataset: Option<String>,
+    /// Deals rows or blocks to folds. Left out, 0.
+    pub seed: Option<u64>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Validation)]
+pub struct ValidateReply {
+    pub model: String,
+    pub method: ValidationMethod,
+    /// For each row of the dataset, or null where it was not used.
+    #[schema(value_type = Vec<Option<f64>>)]
+    pub mean: Vec<f64>,
+    /// Noise included.
+    #[schema(value_type = Vec<Option<f64>>)]
+    pub sd: Vec<f64>,
+    pub scores: Scores,
+    pub baselines: Baselines,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Scores {
+    pub rmse: f64,
+    pub mae: f64,
+    pub crps: f64,
+    pub coverage_95: f64,
+    /// Summed over rows. Null if the model rules out a value that was seen.
+    #[schema(value_type = Option<f64>)]
+    pub log_density: f64,
+}
+
+/// Simpler predictors on the same splits.
+#[derive(Serialize, ToSchema)]
+pub struct Baselines {
+    pub mean: Baseline,
+    pub nearest: Baseline,
+    /// Inverse distance squared, over the 12 nearest rows.
+    pub idw: Baseline,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Baseline {
+    pub rmse: f64,
+}
+
+/// The other fields choose the cross-validation, as in `validate`.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `models`")]
+pub struct ComparisonRequest {
+    /// Ids or names of models of one dataset and target.
+    pub models: Vec<String>,
+    #[serde(default)]
+    pub method: ValidationMethod,
+    pub folds: Option<usize>,
+    pub block_size: Option<BlockSize>,
+    pub dataset: Option<String>,
+    pub seed: Option<u64>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Comparison {
+    /// Lowest `crps` first.
+    pub items: Vec<Compared>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Compared {
+    pub id: String,
+    pub name: Option<String>,
+    pub log_likelihood: f64,
+    pub aic: f64,
+    pub bic: f64,
+    pub scores: Scores,
+}

@@ -1,0 +1,61 @@
+//! Variograms.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{KernelSpec, MeanSpec, NoiseSpec, TransformSpec, VariogramShape, Warning};
+
+#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Estimator {
+    #[default]
+    Matheron,
+    Cressie,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `inputs` and `target`")]
+#[schema(example = json!({"inputs": ["x"], "target": "y"}))]
+pub struct VariogramRequest {
+    pub inputs: Vec<String>,
+    pub target: String,
+    /// As in a model.
+    pub crs: Option<String>,
+    pub transform: Option<TransformSpec>,
+    /// The variogram is then that of the ordinary least-squares residuals.
+    #[serde(default)]
+    pub mean: MeanSpec,
+    /// Left out, a third of the diagonal of the data's box.
+    pub max_lag: Option<f64>,
+    /// Of equal width and closed on the right. Left out, 15.
+    pub bins: Option<usize>,
+    /// Only pairs along this bearing count.
+    pub azimuth_deg: Option<f64>,
+    /// Either side of the bearing. Left out, 22.5.
+    pub tolerance_deg: Option<f64>,
+    #[serde(default)]
+    pub estimator: Estimator,
+    /// A stationary kernel to fit, with weights of pairs over squared lag.
+    pub kernel: Option<KernelSpec>,
+    /// The noise beside that kernel. Left out, it is fitted.
+    #[serde(default)]
+    pub noise: NoiseSpec,
+}
+
+/// Only the bins that hold pairs.
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, ToSchema)]
+#[schema(as = Variogram)]
+pub struct VariogramReply {
+    /// The mean distance in each bin.
+    pub lag: Vec<f64>,
+    pub semivariance: Vec<f64>,
+    pub pairs: Vec<u64>,
+    pub rows_used: usize,
+    /// Fitted, as `/v1/models` takes it.
+    pub kernel: Option<KernelSpec>,
+    pub noise: Option<NoiseSpec>,
+    #[serde(flatten)]
+    pub shape: VariogramShape,
+    pub warnings: Vec<Warning>,
+}
