@@ -19,14 +19,9 @@ impl Model {
         Self { problem, method, posterior, ensemble: Vec::new() }
     }
 
-    pub fn checked(
-        problem: Problem,
-        method: Method,
-        _task: super::solver::Task,
-        progress: Progress,
-    ) -> Result<(Self, Option<super::solver::Accuracy>)> {
+    pub fn factored(problem: Problem, method: Method, progress: Progress) -> Result<Self> {
         let posterior = Posterior::new(&problem, method.factor(&problem.system, progress)?, progress.silent())?;
-        Ok((Self::new(problem, method, posterior), None))
+        Ok(Self::new(problem, method, posterior))
     }
 
     /// Makes predictions average over the same data under these kernels and noises.

@@ -39,6 +39,14 @@ impl Points {
         self.0.row(index).to_vec()
     }
 
+    pub fn copy_point(&self, index: usize, out: &mut [f64]) {
+        out.iter_mut().zip(self.0.row(index)).for_each(|(out, &value)| *out = value);
+    }
+
+    pub fn on_axes(&self, axes: &[usize]) -> Self {
+        Self::from_axes(&axes.iter().map(|&axis| self.axis(axis)).collect::<Vec<_>>())
+    }
+
     pub fn select(&self, rows: &[usize]) -> Self {
         Self(linalg::select_rows(&self.0, rows))
     }

@@ -73,6 +73,35 @@ impl Supports {
         Self { points: self.points.slice(members), groups, averaged_axes: self.averaged_axes }
     }
 
+    pub fn select(&self, supports: &[usize]) -> Self {
+        let members: Vec<usize> = supports.iter().flat_map(|&support| self.members(support..support + 1)).collect();
+        let points = self.points.select(&members);
+        match &self.groups {
+            None => Self { points, groups: None, averaged_axes: self.averaged_axes },
+            Some(groups) => {
+                let sizes = supports.iter().map(|&support| self.members(support..support + 1).len());
+                Self::means(
+                    points,
+                    sizes,
+                    members.iter().map(|&member| groups.weights[member]).collect(),
+                    self.averaged_axes,
+                )
+            }
+        }
+    }
+
+    /// Runs of supports that each hold at most so many points, or a single support.
+    pub fn runs(&self, most_points: usize) -> Vec<Range<usize>> {
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        for support in 0..self.len() {
+            match runs.last_mut() {
+                Some(last) if self.members(last.start..support + 1).len() <= most_points => last.end += 1,
+                _ => runs.push(support..support + 1),
+            }
+        }
+        runs
+    }
+
     /// The mean over one support of values given for all points.
     pub fn mean_of(&self, support: usize, values: &[f64]) -> f64 {
         let (first, weights) = self.weights(support);

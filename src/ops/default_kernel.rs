@@ -9,13 +9,15 @@ use crate::geo::Frame;
 use crate::gp::fit::likelihood::Likelihood;
 use crate::gp::fit::{self, Estimate, Space};
 use crate::gp::math::optimise;
-use crate::gp::solver::{self, Cost, System};
+use crate::gp::solver::{self, Cost};
 use crate::gp::{self, Observations, Progress};
 use crate::wire::{
     Candidate, Failure, FitMethod, KernelSpec, KernelType, ModelSpec, Parameter, Result, SolverType, Steering,
 };
 
-const ROWS: usize = 1500;
+/// The subsample is larger where near neighbours can stand in for all rows.
+const ROWS: usize = 6000;
+pub const EXACT_ROWS: usize = 700;
 
 pub struct Trials<'a> {
     frame: &'a Frame,
@@ -31,28 +33,31 @@ pub struct Trial {
 
 impl<'a> Trials<'a> {
     pub fn cost(rows: usize) -> Cost {
-        let rows = rows.min(ROWS) as f64;
-        Cost { flops: 1e7 + 1e5 * rows * rows, bytes: (64.0 * rows * rows) as u64 }
+        let (rows, exact) = (rows.min(ROWS), rows.min(EXACT_ROWS));
+        Cost { flops: 1e7 + 1e5 * (rows * exact) as f64, bytes: (8000 * rows + 64 * exact * exact) as u64 }
     }
 
     pub fn new(form: &Form, frame: &'a Frame, memory_limit: u64) -> Self {
-        let observations = fit::subsample(&form.problem, ROWS).unwrap_or_else(|| form.problem.clone()).observations;
+        let observations = fit::subsample(&form.problem, if frame.dims() <= 4 { ROWS } else { EXACT_ROWS })
+            .unwrap_or_else(|| form.problem.clone())
+            .observations;
         Self { frame, observations, memory_limit }
     }
 
-    pub fn rows(&self) -> usize {
+    fn rows(&self) -> usize {
         self.observations.len()
     }
 
     /// The form, its best parameters, and the log-likelihood there in the target's units.
     fn fit(&self, mut spec: ModelSpec, restricted: bool, progress: Progress) -> Result<(Form, Estimate, f64)> {
-        spec.solver.r#type = SolverType::Auto;
+        spec.solver.r#type =
+            if self.rows() > EXACT_ROWS && self.frame.dims() <= 4 { SolverType::Vecchia } else { SolverType::Auto };
         let form = Form::new(spec, self.frame, &self.observations)?;
         let task = form::task(&form.spec, solver::FIT_EVALUATIONS, self.memory_limit);
         let space = Space::new(&form.problem, &form.slots.parameters);
-        let method_for = |system: &System| Ok(solver::choose(system, task)?.0);
-        let estimate = Likelihood { problem: &form.problem, space: &space, restricted, method_for: &method_for }
-            .maximise(progress)?;
+
+        let estimate =
+            Likelihood { problem: &form.problem, space: &space, restricted, task }.maximise(None, progress)?;
         let log_likelihood = form.problem.log_jacobian() - estimate.misfit;
         Ok((form, estimate, log_likelihood))
     }

@@ -63,8 +63,13 @@ pub fn simulate(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<
         usize::from(mean) + usize::from(sd) + quantiles.len() + thresholds.len() + if keep_draws { count } else { 0 };
     let writing = reply_cost(&placement, lists, "/count")? + super::reading_cost(8 * count * thresholds.len());
     let seed = request.seed.unwrap_or_else(super::new_seed);
-    let draws =
-        Draws { count, seed, conditional: request.conditional.unwrap_or(true), include_noise: request.include_noise };
+    let draws = Draws {
+        count,
+        seed,
+        conditional: request.conditional.unwrap_or(true),
+        include_noise: request.include_noise,
+        memory_limit: context.memory_limit(),
+    };
     let summaries = Summaries { keep_draws, quantiles, thresholds };
     context.compute(writing + simulate::cost(&fitted.model, &placement.targets, &draws, &summaries), || {
         let found = simulate::simulate(&fitted.model, &placement.targets, &draws, &summaries, context.progress())?;

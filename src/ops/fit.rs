@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::default_kernel::Trials;
+use super::default_kernel::{EXACT_ROWS, Trials};
 use super::fitted::{self, Fitted, State};
 use super::form::{self, Form};
 use super::rows::Rows;
@@ -10,7 +10,7 @@ use super::{Context, Dataset, Outcome, only_for, variogram};
 use crate::gp::fit::likelihood::Likelihood;
 use crate::gp::fit::mcmc::{self, Sample};
 use crate::gp::fit::{Estimate, Space, by_variogram, checks};
-use crate::gp::solver::{self, Cost, System};
+use crate::gp::solver::{self, Choice, Cost};
 use crate::gp::variogram::Empirical;
 use crate::gp::{Model, Progress};
 use crate::wire::{
@@ -24,8 +24,8 @@ struct Findings {
     parameters: Vec<Estimated>,
     candidates: Vec<Candidate>,
     warnings: Vec<Warning>,
-    /// The best parameters, if the choice of kernel has already found them on all rows.
-    estimate: Option<Estimate>,
+    /// What the choice of kernel found, and whether that was exactly and on all rows.
+    estimate: Option<(Estimate, bool)>,
     sample: Option<Sample>,
 }
 
@@ -144,7 +144,7 @@ fn choose_form(
     if spec.kernel.is_none() {
         let tried = trials.kernels(&spec, progress)?;
         spec.kernel = Some(tried[0].kernel.clone());
-        findings.estimate = (trials.rows() == rows.kept.len()).then(|| tried[0].estimate.clone());
+        findings.estimate = Some((tried[0].estimate.clone(), rows.kept.len() <= EXACT_ROWS));
         findings.candidates = tried.into_iter().map(|trial| trial.candidate).collect();
     }
     Form::new(spec, &rows.frame, &rows.observations)
@@ -161,19 +161,13 @@ fn estimate(
     let (problem, fit) = (&form.problem, &form.spec.fit);
     let evaluations = fit.draws.map_or(solver::FIT_EVALUATIONS, mcmc::evaluations);
     let task = form::task(&form.spec, evaluations, context.memory_limit());
-    let (space, cost) = context.compute(pass, || {
-        let space = Space::new(problem, &form.slots.parameters);
-        let is_by_variogram = fit.method == FitMethod::Variogram;
-        let cost = if is_by_variogram {
-            Empirical::cost(problem.len())
-        } else {
-            solver::choose(&problem.system.at(&space.start), task)?.1
-        };
-        Ok((space, cost))
-    })?;
-    let method_for = |system: &System| Ok(solver::choose(system, task)?.0);
-    let likelihood =
-        Likelihood { problem, space: &space, restricted: fit.method != FitMethod::Ml, method_for: &method_for };
+    let space = context.compute(pass, || Ok(Space::new(problem, &form.slots.parameters)))?;
+    let likelihood = Likelihood { problem, space: &space, restricted: fit.method != FitMethod::Ml, task };
+    let cost = if fit.method == FitMethod::Variogram {
+        Empirical::cost(problem.len())
+    } else {
+        context.compute(pass, || Ok(likelihood.cost()?))?
+    };
     let values = context.compute(pass + cost, || {
         let estimate = match (fit.method, findings.estimate.take(), fit.draws.zip(fit.seed)) {
             (FitMethod::Mcmc, _, Some((draws, seed))) => {
@@ -184,12 +178,14 @@ fn estimate(
             (FitMethod::Variogram, ..) => {
                 by_variogram::fit(problem, &space, &variogram::binning(fit.max_lag, fit.bins, "/fit")?, None, progress)?
             }
-            (_, Some(estimate), _) => estimate,
-            _ => likelihood.maximise(progress).or_else(|error| {
-                // A formula that is no covariance is the likelier cause, and the more useful to hear of.
-                checks::require_covariance(&problem.system.kernel.at(&space.start), &problem.system.points)
-                    .and(Err(error))
-            })?,
+            (_, Some((estimate, true)), _) => estimate,
+            (_, rough, _) => likelihood
+                .maximise(rough.as_ref().map(|(estimate, _)| &estimate.values[..]), progress)
+                .or_else(|error| {
+                    // A formula that is no covariance is the likelier cause, and the more useful to hear of.
+                    checks::require_covariance(&problem.system.kernel.at(&space.start), &problem.system.points)
+                        .and(Err(error))
+                })?,
         };
         findings.warnings.extend(checks::search_warnings(&space, &estimate).into_iter().map(Warning::from));
         Ok(estimate.values)
@@ -227,14 +223,14 @@ fn finish(
 ) -> Result<Fitted> {
     let Findings { parameters, candidates, mut warnings, sample, .. } = findings;
     let task = form::task(&spec, 0, context.memory_limit());
-    let (form, (method, cost)) = context.compute(pass, || {
-        let form = Form::new(spec, &rows.frame, &rows.observations)?;
-        checks::require_covariance(&form.problem.system.kernel, &form.problem.system.points)?;
-        let choice = solver::choose(&form.problem.system, task)?;
-        Ok((form, choice))
-    })?;
-    let (model, accuracy) =
-        context.compute(pass + cost, || Ok(Model::checked(form.problem, method, task, progress)?))?;
+    let (form, Choice { method, cost, accuracy }) =
+        context.compute(pass + task.settling_cost(&open.problem.system), || {
+            let form = Form::new(spec, &rows.frame, &rows.observations)?;
+            checks::require_covariance(&form.problem.system.kernel, &form.problem.system.points)?;
+            let choice = task.settle(&form.problem.system, &form.problem.residuals, progress)?;
+            Ok((form, choice))
+        })?;
+    let model = context.compute(pass + cost, || Ok(Model::factored(form.problem, method, progress)?))?;
     let members = sample.map_or(Vec::new(), |sample| sample.thinned(fitted::ensemble_size(&model)));
     let draws = members
         .iter()

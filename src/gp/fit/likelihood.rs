@@ -9,19 +9,19 @@ use rayon::prelude::*;
 
 use super::{Estimate, Role, Space, starts, subsample};
 use crate::gp::math::linalg::Matrix;
-use crate::gp::math::optimise::{Evaluation, Minimum, Search};
-use crate::gp::solver::{Method, Solver, System};
+use crate::gp::math::optimise::{self, Evaluation, Minimum, Search};
+use crate::gp::solver::{Cost, Kind, Method, Solver, Task};
 use crate::gp::{Error, Posterior, Problem, Progress, Result};
 
 const PILOT_ROWS: usize = 320;
 const GROWTH: usize = 6;
+const CHEAP_ROWS: usize = 5000;
 
 pub struct Likelihood<'a> {
     pub problem: &'a Problem,
     pub space: &'a Space<'a>,
     pub restricted: bool,
-    /// Chooses the solver for a subsample, or for all rows.
-    pub method_for: &'a (dyn Fn(&System) -> Result<Method> + Sync),
+    pub task: Task,
 }
 
 /// The negative log-likelihood of one set of rows, as a function of the optimiser's coordinates.
@@ -46,7 +46,8 @@ impl Objective<'_> {
                 -if self.restricted { posterior.restricted_log_likelihood } else { posterior.log_likelihood },
                 posterior,
             ))),
-            Err(Error::NotPositiveDefinite) => Ok(None),
+            // A sparse factor outgrows the limit where the lengths are too long.
+            Err(Error::NotPositiveDefinite | Error::OutOfMemory { .. }) => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -94,20 +95,46 @@ impl Objective<'_> {
     }
 }
 
+/// Some of the rows, and the solver for them.
+struct Stage {
+    problem: Problem,
+    kind: Kind,
+}
+
 impl<'a> Likelihood<'a> {
+    /// A kernel of compact support may end far from its start, and its sparsity with it.
+    pub fn cost(&self) -> Result<Cost> {
+        let system = self.problem.system.at(&self.space.start);
+        if system.kernel.support().is_some() && matches!(self.task.kind, Kind::Auto | Kind::Sparse) {
+            let unlimited = Task { kind: Kind::Dense, memory_limit: u64::MAX, ..self.task };
+            let dense = unlimited.choose(&system)?.cost;
+            return Ok(Cost { bytes: (8 * dense.bytes).min(self.task.memory_limit / 4 * 3), ..dense });
+        }
+        let pilot = Cost {
+            flops: 2e3 * (self.problem.len().min(2 * PILOT_ROWS) as f64).powi(2) * self.space.len() as f64,
+            bytes: 0,
+        };
+        Ok(self.task.choose(&system)?.cost + pilot)
+    }
+
     /// `near` gives the metric in which an approximate solver picks its neighbours.
     pub(super) fn objective(
         &self,
         problem: &Problem,
+        kind: Kind,
         near: &[f64],
         jitter: f64,
         progress: Progress<'a>,
     ) -> Result<Objective<'a>> {
         let problem = Problem { system: problem.system.with_jitter(jitter), ..problem.clone() };
         let system = problem.system.at(near);
-        let solver = (self.method_for)(&system)?.solver(&system, progress.silent())?;
+        let solver = Task { kind, ..self.task }.choose(&system)?.method.solver(
+            &system,
+            self.task.memory_limit,
+            progress.silent(),
+        )?;
         // A gain far below one unit of log-likelihood means nothing, and large fits pay dearly for it.
-        let tolerance = 1e-6 * (problem.len() as f64 / 100.0).max(1.0).powf(1.5);
+        let tolerance = (1e-6 * (problem.len() as f64 / 100.0).max(1.0).powf(1.5)).min(0.2);
         Ok(Objective {
             problem,
             space: self.space,
@@ -118,19 +145,40 @@ impl<'a> Likelihood<'a> {
         })
     }
 
-    pub fn maximise(&self, progress: Progress<'a>) -> Result<Estimate> {
-        let rows = self.problem.len();
+    /// Ever more rows, the last being all of them.
+    fn stages(&self) -> Vec<Stage> {
+        let (rows, system) = (self.problem.len(), &self.problem.system);
         let pilot_rows = PILOT_ROWS.max(30 * self.space.len()).max(4 * self.problem.trend.len());
         let sizes =
             std::iter::successors(Some(pilot_rows), |size| Some(size * GROWTH)).take_while(|size| 2 * size <= rows);
-        let mut stages: Vec<Problem> = sizes.filter_map(|size| subsample(self.problem, size)).collect();
-        stages.push(self.problem.clone());
+        let suits_neighbours = system.points.dims() <= 4 && system.kernel.fades_with_distance();
+        let sizes = sizes.filter(|&size| self.task.kind != Kind::Grid || size < 5 * GROWTH * pilot_rows);
+        let mut stages: Vec<Stage> = (sizes.filter_map(|size| subsample(self.problem, size)))
+            .map(|problem| Stage {
+                kind: if suits_neighbours && problem.len() > 2 * pilot_rows { Kind::Vecchia } else { Kind::Auto },
+                problem,
+            })
+            .collect();
+        // An approximate fit of all rows leaves the exact one only a step or two.
+        let is_dense =
+            || self.task.choose(&system.at(&self.space.start)).is_ok_and(|choice| choice.method == Method::Dense);
+        if suits_neighbours && rows > 3 * pilot_rows && self.task.kind != Kind::Sparse && is_dense() {
+            stages.push(Stage { problem: self.problem.clone(), kind: Kind::Vecchia });
+        }
+        stages.push(Stage { problem: self.problem.clone(), kind: self.task.kind });
+        stages
+    }
 
+    /// `head_start` is the peak on a subsample, if one is known.
+    pub fn maximise(&self, head_start: Option<&[f64]>, progress: Progress<'a>) -> Result<Estimate> {
+        let stages = self.stages();
         // With no noise to fit, a smooth kernel's best length may lie where its matrix is singular.
         let noise_is_fitted = self.problem.system.noise.common.slot.is_some();
         let mut outcome = Err(Error::NotPositiveDefinite);
         for share in [0.0, 1e-9, 1e-7, 1e-5] {
-            let Some((minimum, stumbled)) = self.climb(&stages, share * self.problem.variance(), progress)? else {
+            let Some((minimum, stumbled)) =
+                self.climb(&stages, head_start, share * self.problem.variance(), progress)?
+            else {
                 continue;
             };
             let mut values = self.space.values(&minimum.position);
@@ -143,38 +191,75 @@ impl<'a> Likelihood<'a> {
         outcome
     }
 
-    fn climb(&self, stages: &[Problem], jitter: f64, progress: Progress<'a>) -> Result<Option<(Minimum, bool)>> {
-        let pilot_share = if stages.len() == 1 { 1.0 } else { 0.1 };
-        let mut objective = self.objective(&stages[0], &self.space.start, jitter, progress)?;
+    /// The distinct peaks that the starts lead to, best first.
+    fn explore(&self, objective: &Objective, progress: Progress) -> Result<Vec<(Minimum, bool)>> {
         let runs = starts::families(self.problem, self.space).into_par_iter().map(|family| {
             let Some(start) = objective.best(family.iter().map(|values| self.space.position(values)).collect())? else {
                 return Ok(None);
             };
-            let (minimum, stumbled) = objective.descend(&start, &mut None, progress.part(0.0, pilot_share))?;
+            let (minimum, stumbled) = objective.descend(&start, &mut None, progress)?;
             Ok(minimum.map(|minimum| (minimum, stumbled)))
         });
         let mut peaks: Vec<(Minimum, bool)> = runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         peaks.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
         peaks.dedup_by(|later, earlier| later.0.value - earlier.0.value < 0.01);
+        Ok(peaks)
+    }
 
+    fn climb(
+        &self,
+        stages: &[Stage],
+        head_start: Option<&[f64]>,
+        jitter: f64,
+        progress: Progress<'a>,
+    ) -> Result<Option<(Minimum, bool)>> {
+        let objective_of =
+            |stage: &Stage, near: &[f64]| self.objective(&stage.problem, stage.kind, near, jitter, progress);
+        let head_start = head_start.filter(|_| stages.len() > 1);
+        let stages = if head_start.is_some() && stages.len() > 2 { &stages[1..] } else { stages };
+        let mut objective = objective_of(&stages[0], head_start.unwrap_or(&self.space.start))?;
+        let mut peaks = match head_start {
+            Some(values) => {
+                vec![(Minimum { position: self.space.position(values), value: 0.0, converged: false }, false)]
+            }
+            None => self.explore(&objective, progress.part(0.0, if stages.len() == 1 { 1.0 } else { 0.1 }))?,
+        };
+        let mut curvature = None;
         for (index, stage) in stages.iter().enumerate().skip(1) {
             let Some((leader, _)) = peaks.first() else { break };
             // More rows may rank the pilot's peaks differently.
             let rivals = peaks.iter().take(4).filter(|(peak, _)| peak.value < leader.value + 20.0);
             let mut candidates: Vec<Vec<f64>> = rivals.map(|(peak, _)| peak.position.clone()).collect();
             candidates.extend(self.with_noise_revived(&leader.position));
-            let next = self.objective(stage, &self.space.values(&leader.position), jitter, progress)?;
-            let Some(start) = next.best(candidates)? else { return Ok(None) };
-            let growth = stage.len() as f64 / objective.problem.len() as f64;
-            let mut curvature = objective.curvature(&start)?.map(|hessian| hessian * growth);
-            let share = if index + 1 == stages.len() {
+            let is_last = index + 1 == stages.len();
+            let mut next = objective_of(stage, &self.space.values(&leader.position))?;
+            // Short of the last stage, the peak is needed no more exactly than the rows fix it.
+            next.tolerance = if is_last || stage.problem.len() == self.problem.len() {
+                next.tolerance
+            } else {
+                next.tolerance.max(0.01)
+            };
+            let Some(start) = next.best(candidates)? else { if is_last { return Ok(None) } else { continue } };
+            let growth = stage.problem.len() as f64 / objective.problem.len() as f64;
+            // Measuring the curvature takes a gradient for each parameter. Where those are dear, what the search learnt will do.
+            if curvature.is_none() || objective.problem.len() < CHEAP_ROWS || growth > self.space.len() as f64 {
+                curvature = objective.curvature(&start)?;
+            }
+            // More rows over the same area sharpen what is already sharp, but say little more of the long range.
+            let sharp = 0.03 * objective.problem.len() as f64;
+            curvature = curvature.and_then(|hessian| {
+                optimise::with_eigenvalues(&hessian, |value| value * growth.powf((value / sharp).min(1.0)))
+            });
+            objective = next;
+            let share = if is_last {
                 progress.part(0.3, 1.0)
             } else {
                 progress.part(0.1, 0.3).step(index - 1, stages.len() - 2)
             };
-            let (minimum, stumbled) = next.descend(&start, &mut curvature, share)?;
-            peaks = minimum.map(|minimum| (minimum, stumbled)).into_iter().collect();
-            objective = next;
+            let (minimum, stumbled) = objective.descend(&start, &mut curvature, share)?;
+            if minimum.is_some() || is_last {
+                peaks = minimum.map(|minimum| (minimum, stumbled)).into_iter().collect();
+            }
         }
         Ok(peaks.into_iter().next())
     }

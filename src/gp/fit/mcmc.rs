@@ -104,8 +104,8 @@ impl CpuLogpFunc for Density<'_> {
 /// About `count` draws in all. The trend's coefficients are integrated out under a flat prior.
 pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progress) -> Result<Sample> {
     let space = likelihood.space;
-    let peak = likelihood.maximise(progress.part(0.0, 0.05))?.values;
-    let objective = likelihood.objective(likelihood.problem, &peak, 0.0, progress)?;
+    let peak = likelihood.maximise(None, progress.part(0.0, 0.05))?.values;
+    let objective = likelihood.objective(likelihood.problem, likelihood.task.kind, &peak, 0.0, progress)?;
     let priors: Vec<Prior> = (0..space.len()).map(|slot| prior(space, slot, peak[slot])).collect();
     let mut bounds = space.bounds();
     for (slot, bound) in bounds.iter_mut().enumerate().filter(|(slot, _)| space.parameters[*slot].role == Role::Azimuth)

@@ -9,6 +9,7 @@ use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::simd::{self, vectorised};
 
 pub const STRIP: usize = 256;
+const UNROLLED: usize = 16;
 
 #[derive(Clone)]
 #[repr(align(64))]
@@ -77,6 +78,7 @@ pub struct Evaluator<'a> {
     kernel: &'a Kernel,
     pairs: Pairs,
     derivatives: Derivatives,
+    spare: Strip,
 }
 
 impl<'a> Evaluator<'a> {
@@ -86,6 +88,7 @@ impl<'a> Evaluator<'a> {
             kernel,
             pairs: Pairs { len: 0, deltas: vec![Strip::ZERO; dims], ends },
             derivatives: Derivatives::default(),
+            spare: Strip::ZERO,
         }
     }
 
@@ -115,7 +118,15 @@ impl<'a> Evaluator<'a> {
 
     /// Writes the covariances of the pairs, and empties the strip.
     pub fn flush(&mut self, out: &mut [f64]) {
-        self.kernel.evaluate(&self.pairs, &mut out[..self.pairs.len], None);
+        let len = self.pairs.len;
+        // A few stale pairs more cost less than the scalar end of each loop.
+        self.pairs.len = len.next_multiple_of(UNROLLED);
+        if self.pairs.len == len {
+            self.kernel.evaluate(&self.pairs, &mut out[..len], None);
+        } else {
+            self.kernel.evaluate(&self.pairs, &mut self.spare.0[..self.pairs.len], None);
+            out[..len].copy_from_slice(&self.spare.0[..len]);
+        }
         self.pairs.len = 0;
     }
 
@@ -123,8 +134,7 @@ impl<'a> Evaluator<'a> {
     pub fn flush_gradient(&mut self, weights: &[f64], gradient: &mut [f64]) {
         let len = self.pairs.len;
         self.derivatives.len = len;
-        let mut values = Strip::ZERO;
-        self.kernel.evaluate(&self.pairs, &mut values.0[..len], Some(&mut self.derivatives));
+        self.kernel.evaluate(&self.pairs, &mut self.spare.0[..len], Some(&mut self.derivatives));
         for slot in self.derivatives.slots.drain(..) {
             gradient[slot] += simd::dot(&weights[..len], &self.derivatives.strips[slot].0);
         }

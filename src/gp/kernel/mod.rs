@@ -5,6 +5,7 @@ pub mod formula;
 mod matern;
 mod metric;
 mod profile;
+mod separable;
 mod structure;
 mod terms;
 

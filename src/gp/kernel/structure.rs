@@ -14,6 +14,11 @@ impl Kernel {
         }
     }
 
+    /// Whether near points are the ones that tell most.
+    pub fn fades_with_distance(&self) -> bool {
+        self.leaves().iter().all(|leaf| matches!(leaf, Self::Radial { .. } | Self::Shared { .. }))
+    }
+
     /// Whether it depends on the distance over all `dims` axes alone.
     pub fn is_isotropic(&self, dims: usize) -> bool {
         self.leaves().iter().all(|leaf| match leaf {
@@ -54,14 +59,17 @@ impl Kernel {
 
     /// Metrics such that two different points are uncorrelated unless one puts them less than 1 apart.
     /// `None` if the kernel's reach is endless.
-    pub fn support(&self) -> Option<Vec<&Metric>> {
+    pub fn support(&self) -> Option<Vec<Metric>> {
         match self {
             Self::Sum(terms) => Some(terms.iter().map(Self::support).collect::<Option<Vec<_>>>()?.concat()),
             Self::Product(terms) => {
                 terms.iter().filter_map(Self::support).min_by(|a, b| volume(a).total_cmp(&volume(b)))
             }
-            Self::Radial { profile, metric, .. } if profile.has_compact_support() => Some(vec![metric]),
-            Self::Shared { axes, .. } if !axes.is_empty() => Some(Vec::new()),
+            Self::Radial { profile, metric, .. } if profile.has_compact_support() => Some(vec![metric.clone()]),
+            Self::Shared { axes, .. } if !axes.is_empty() => Some(vec![Metric {
+                lengths: axes.iter().map(|&axis| (axis, Param::fixed(1e-50))).collect(),
+                azimuth_deg: None,
+            }]),
             _ => None,
         }
     }
@@ -102,6 +110,6 @@ impl Kernel {
     }
 }
 
-fn volume(metrics: &[&Metric]) -> f64 {
+fn volume(metrics: &[Metric]) -> f64 {
     metrics.iter().map(|metric| metric.lengths.iter().map(|(_, length)| length.value).product::<f64>()).sum()
 }

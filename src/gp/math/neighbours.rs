@@ -72,15 +72,18 @@ impl Tree {
         self.indices.iter().map(|&index| index as usize)
     }
 
+    /// The least and the greatest coordinate on each axis.
+    pub fn spans(&self) -> &[(f64, f64)] {
+        &self.boxes[..self.dims]
+    }
+
     pub fn bytes(&self) -> u64 {
         (self.indices.len() * (8 * self.dims + 4) + self.nodes.len() * (16 * self.dims + 24)) as u64
     }
 
     /// The `count` nearest points among those with an index below `before`, nearest first.
     pub fn nearest(&self, query: &[f64], count: usize, before: usize, found: &mut Vec<Neighbour>) {
-        let by_distance = |neighbour: &Neighbour| {
-            (u128::from(neighbour.distance_squared.to_bits()) << 32) | u128::from(neighbour.index)
-        };
+        let by_distance = |neighbour: &Neighbour| neighbour.distance_squared.to_bits();
         found.clear();
         if count == 0 {
             return;
@@ -95,8 +98,11 @@ impl Tree {
                 threshold = 2 * count;
             }
         });
+        if found.len() > count {
+            found.select_nth_unstable_by_key(count - 1, by_distance);
+            found.truncate(count);
+        }
         found.sort_unstable_by_key(by_distance);
-        found.truncate(count);
     }
 
     /// Calls `each` for every point nearer than the radius.
@@ -142,12 +148,21 @@ impl Tree {
         }
     }
 
+    #[inline(always)]
     fn gap_squared(&self, node: usize, query: &[f64], before: u32) -> f64 {
         if self.nodes[node].least_index >= before {
             return f64::INFINITY;
         }
         let sides = &self.boxes[node * self.dims..][..self.dims];
-        sides.iter().zip(query).map(|(&(low, high), &x)| (x - x.max(low).min(high)).powi(2)).sum()
+        sides
+            .iter()
+            .zip(query)
+            .map(|(&(low, high), &x)| {
+                // Comparisons, since `max` spends time on NaN.
+                let outside = if low - x > x - high { low - x } else { x - high };
+                if outside > 0.0 { outside * outside } else { 0.0 }
+            })
+            .sum()
     }
 }
 

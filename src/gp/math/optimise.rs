@@ -34,6 +34,7 @@ impl Search<'_> {
         let mut position = self.clamped(start.iter().copied());
         let Some((mut value, mut gradient)) = (self.function)(&position)? else { return Ok(None) };
         let mut informed = curvature.is_some();
+        let was_measured = informed;
         let mut converged = false;
         let mut last_gain = if informed { 0.0 } else { f64::INFINITY };
         let mut restarts = 0;
@@ -43,9 +44,9 @@ impl Search<'_> {
             let step = self.newton_step(hessian, &position, &gradient);
             let promised = -0.5 * dot(&step, &gradient);
             let settled = promised <= self.tolerance && last_gain <= 30.0 * self.tolerance;
-            // A stale Hessian can promise little on a slope. The slope itself cannot lie.
+            // A guessed Hessian can promise little on a slope. The slope itself cannot lie.
             let slope = self.free_slope(&position, &gradient);
-            if promised == 0.0 || (settled && slope <= 30.0 * self.tolerance.sqrt()) {
+            if promised == 0.0 || (settled && (was_measured || slope <= 30.0 * self.tolerance.sqrt())) {
                 converged = true;
                 break;
             }
@@ -80,9 +81,7 @@ impl Search<'_> {
         }
         let size = position.len();
         let symmetric = linalg::from_fn(size, size, |i, j| 0.5 * (columns[i][j] + columns[j][i]));
-        let Ok((values, vectors)) = linalg::symmetric_eigen(symmetric.view()) else { return Ok(None) };
-        let scaled = linalg::from_fn(size, size, |i, j| vectors[[i, j]] * values[j].abs().max(1e-2));
-        Ok(Some(linalg::product(scaled.view(), vectors.t())))
+        Ok(with_eigenvalues(&symmetric, |value| value.abs().max(1e-2)))
     }
 
     fn clamped(&self, position: impl Iterator<Item = f64>) -> Vec<f64> {
@@ -155,6 +154,13 @@ impl Search<'_> {
         }
         Ok(None)
     }
+}
+
+/// A symmetric matrix with each of its eigenvalues changed.
+pub fn with_eigenvalues(matrix: &Matrix, change: impl Fn(f64) -> f64) -> Option<Matrix> {
+    let (values, vectors) = linalg::symmetric_eigen(matrix.view()).ok()?;
+    let scaled = linalg::from_fn(values.len(), values.len(), |i, j| vectors[[i, j]] * change(values[j]));
+    Some(linalg::product(scaled.view(), vectors.t()))
 }
 
 /// The BFGS update with Powell's damping, which keeps the matrix positive definite.

@@ -6,13 +6,19 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 /// Whatever the block calls must be `#[inline(always)]`, or it stays scalar.
 macro_rules! vectorised {
     ($body:expr) => {
-        pulp::Arch::new().dispatch(
+        $crate::gp::math::simd::dispatch(
             #[inline(always)]
             || $body,
         )
     };
 }
 pub(crate) use vectorised;
+
+/// The bound makes the block a `FnOnce`. Any other closure is called through a shim that is not inlined.
+#[inline(always)]
+pub fn dispatch<T>(block: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(block)
+}
 
 /// Adding this rounds to an integer, which is then in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;

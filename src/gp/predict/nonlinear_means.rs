@@ -4,8 +4,6 @@
 //! carried back on its own. Moments are exact. The distribution has no closed form, so quantiles
 //! and exceedance come from draws with a fixed seed.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::{MixedCovariance, Prediction, Wanted};
@@ -14,14 +12,14 @@ use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::{random, stats};
 use crate::gp::simulate::{nugget_variances, regularised_root};
 use crate::gp::solver::{Cost, Spread};
-use crate::gp::{Model, Progress, Result, Supports, Targets};
+use crate::gp::{Model, Progress, Result, Targets};
 
 const DRAWS: usize = 8192;
 /// Small supports are kriged together, up to about this many points.
 const BATCH_POINTS: usize = 128;
 
 pub fn cost(model: &Model, targets: &Targets) -> Cost {
-    let sizes = || batches(&targets.supports).into_iter().map(|batch| targets.supports.members(batch).len());
+    let sizes = || targets.supports.runs(BATCH_POINTS).into_iter().map(|batch| targets.supports.members(batch).len());
     let batch = |size: usize| {
         let drawing =
             Cost { flops: (DRAWS * size * (size + 500)) as f64, bytes: (8 * size * (DRAWS + 2 * size)) as u64 };
@@ -39,24 +37,13 @@ pub fn predict(model: &Model, targets: &Targets, wanted: &Wanted, progress: Prog
         return predict_batch(model, targets, wanted, progress);
     }
     let counter = progress.counter(targets.len());
-    let parts = batches(&targets.supports).into_par_iter().map(|batch| {
+    let parts = targets.supports.runs(BATCH_POINTS).into_par_iter().map(|batch| {
         let part = predict_batch(model, &targets.slice(batch.clone()), wanted, progress.silent())?;
         counter.add(batch.len()).map(|()| part)
     });
     let mut prediction = Prediction::default();
     parts.collect::<Result<Vec<_>>>()?.into_iter().for_each(|part| prediction.append(part));
     Ok(prediction)
-}
-
-fn batches(supports: &Supports) -> Vec<Range<usize>> {
-    let mut batches: Vec<Range<usize>> = Vec::new();
-    for support in 0..supports.len() {
-        match batches.last_mut() {
-            Some(last) if supports.members(last.start..support + 1).len() <= BATCH_POINTS => last.end += 1,
-            _ => batches.push(support..support + 1),
-        }
-    }
-    batches
 }
 
 fn predict_batch(model: &Model, targets: &Targets, wanted: &Wanted, progress: Progress) -> Result<Prediction> {

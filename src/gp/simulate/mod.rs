@@ -1,6 +1,8 @@
 //! Joint draws in the target's units.
 
+mod circulant;
 mod exact;
+mod plan;
 mod summary;
 
 use rayon::prelude::*;
@@ -9,7 +11,8 @@ pub use summary::{Simulation, Summaries};
 
 use super::math::linalg::{self, Matrix};
 use super::math::random::{self, Stream};
-use super::solver::{Cost, Spread};
+use super::math::simd;
+use super::solver::Cost;
 use super::{Error, Model, Posterior, Progress, Result, Supports, Targets};
 
 pub struct Draws {
@@ -17,13 +20,15 @@ pub struct Draws {
     pub seed: u64,
     pub conditional: bool,
     pub include_noise: bool,
+    pub memory_limit: u64,
 }
 
-/// Draws the transformed signal at fixed targets.
+/// Draws how the transformed signal departs from its mean at fixed targets, with the trend taken as known.
 trait Sampler: Sync {
-    /// `width` columns, of which the first are one draw from each stream. The width never depends
-    /// on the count, so neither does any rounding.
-    fn draw(&self, streams: &mut [Stream], width: usize, progress: Progress) -> Result<Matrix>;
+    /// How many draws it makes at once. This never depends on the count, so neither does any rounding.
+    fn width(&self) -> usize;
+    /// Its first columns are one draw from each stream.
+    fn draw(&self, streams: &mut [Stream]) -> Matrix;
 }
 
 /// Independent standard normal values: a column from each stream, and zeros after them.
@@ -38,11 +43,10 @@ fn white_noise(streams: &mut [Stream], rows: usize, width: usize) -> Matrix {
 pub fn cost(model: &Model, targets: &Targets, draws: &Draws, summaries: &Summaries) -> Cost {
     let points = targets.supports.points.len();
     let count = if model.carries_back_by_point(targets) { points } else { targets.len() };
-    let drawing = Cost {
-        flops: (count as f64).powi(2) * (count as f64 / 3.0 + draws.count as f64) + 1e3 * (count * draws.count) as f64,
-        bytes: 8 * (count * if summaries.quantiles.is_empty() { 0 } else { draws.count }) as u64,
-    };
-    model.posterior.factor.krige_cost(count, points, Spread::Covariance) + drawing
+    let kept = targets.len() * if summaries.quantiles.is_empty() { 0 } else { draws.count };
+    let working = points * (20 + 3 * model.problem.columns.ncols() + 8 * rayon::current_num_threads().min(draws.count));
+    let summarising = Cost { flops: 2e3 * points as f64 * draws.count as f64, bytes: 8 * (kept + working) as u64 };
+    plan::cost(model, count, points, draws).repeated(model.members().len().min(draws.count)) + summarising
 }
 
 pub fn simulate(
@@ -55,16 +59,22 @@ pub fn simulate(
     let (members, transform, supports) = (model.members(), &model.problem.transform, &targets.supports);
     let by_point = model.carries_back_by_point(targets);
     let (distinct, source_rows) = distinct(if by_point { targets.ungrouped() } else { targets.clone() });
-    let width = if distinct.len() <= 20_000 { 32 } else { 16 };
+    let mut warning = None;
     let mut summary = summary::Accumulator::new(summaries, targets.len(), draws.count);
 
     let used = members.len().min(draws.count);
     for (index, member) in members[..used].iter().enumerate() {
         let progress = progress.step(index, used);
-        let sampler = exact::Exact::new(member, &distinct, draws.conditional, progress.part(0.0, 0.8))?;
+        let plan = plan::Plan::new(model, member, &distinct, draws, progress.part(0.0, 0.6))?;
+        let (width, sampler, moments) = (plan.sampler.width(), plan.sampler, plan.moments);
+        warning = warning.or(plan.warning);
         let nuggets = if by_point { nugget_variances(member, &distinct.supports) } else { vec![0.0; distinct.len()] };
         let noise_sd = if draws.include_noise { member.noise().sqrt() } else { 0.0 };
-        let finish = |signal: &[f64], stream: &mut Stream| -> Vec<f64> {
+        let finish = |signal: &mut [f64], stream: &mut Stream| -> Vec<f64> {
+            simd::add_scaled(signal, 1.0, &moments.means);
+            for term in 0..moments.trend_error.ncols() {
+                simd::add_scaled(signal, random::normal(stream), linalg::column(&moments.trend_error, term));
+            }
             let values = (0..targets.len()).map(|target| {
                 let error = if noise_sd > 0.0 { noise_sd * random::normal(stream) } else { 0.0 };
                 let back =
@@ -79,15 +89,16 @@ pub fn simulate(
             values.collect()
         };
         let numbers: Vec<usize> = (index..draws.count).step_by(members.len()).collect();
-        let counter = progress.part(0.8, 1.0).counter(numbers.len());
+        let counter = progress.part(0.6, 1.0).counter(numbers.len());
         for round in numbers.chunks(width * rayon::current_num_threads()) {
             let batches = round.par_chunks(width).map(|batch| {
                 let mut streams: Vec<Stream> = batch.iter().map(|&number| random::stream(draws.seed, number)).collect();
-                let signals = sampler.draw(&mut streams, width, progress.silent())?;
+                let mut signals = sampler.draw(&mut streams);
+                progress.check()?;
                 Ok(streams
                     .iter_mut()
                     .enumerate()
-                    .map(|(column, stream)| finish(linalg::column(&signals, column), stream))
+                    .map(|(column, stream)| finish(linalg::column_mut(&mut signals, column), stream))
                     .collect())
             });
             let batches: Vec<Vec<Vec<f64>>> = batches.collect::<Result<_>>()?;
@@ -95,7 +106,7 @@ pub fn simulate(
             counter.add(round.len())?;
         }
     }
-    Ok(summary.finish())
+    Ok(Simulation { warnings: warning.into_iter().collect(), ..summary.finish() })
 }
 
 /// The targets without twins, which would make their covariance singular, and where each target went.

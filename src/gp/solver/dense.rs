@@ -5,12 +5,12 @@ use std::io::{Read, Write};
 use ndarray::Axis;
 use rayon::prelude::*;
 
-use super::{Cost, Factor, Kriged, LEAST_PIVOT, Solved, Solver, Spread, System, exact};
+use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System, exact};
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::linalg::Matrix;
 use crate::gp::math::simd;
 use crate::gp::math::triangle::{Cholesky, Triangle};
-use crate::gp::{Error, Progress, Result, Supports, codec};
+use crate::gp::{Progress, Result, Supports, codec};
 
 pub struct Dense;
 
@@ -26,10 +26,7 @@ impl Solver for Dense {
         (0..data.len()).for_each(|row| covariance.column_mut(row)[0] += system.noise.of_row(row));
         let variances = covariance.diagonal();
         let cholesky = covariance.cholesky(progress.part(0.1, 1.0))?;
-        if !cholesky.0.diagonal().iter().zip(variances).all(|(pivot, variance)| pivot * pivot > LEAST_PIVOT * variance)
-        {
-            return Err(Error::NotPositiveDefinite);
-        }
+        super::require_pivots(cholesky.0.diagonal(), variances)?;
         Ok(Box::new(DenseFactor { system: system.clone(), cholesky }))
     }
 }

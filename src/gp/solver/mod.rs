@@ -1,13 +1,21 @@
 //! Solvers factor kernel + noise at one parameter value. They know nothing of trends or transforms.
 
+mod accuracy;
 mod choose;
+mod cost;
 mod dense;
 mod exact;
+mod grid;
+mod sparse;
+mod vecchia;
 
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-pub use choose::{Accuracy, Cost, FIT_EVALUATIONS, Kind, Method, Task, choose};
+pub use accuracy::Accuracy;
+pub use choose::{Choice, FIT_EVALUATIONS, Kind, Method, Task};
+pub use cost::Cost;
+pub use vecchia::{Arrangement, ErrorSampler};
 
 use super::kernel::{Kernel, Param};
 use super::math::linalg::Matrix;
@@ -107,7 +115,7 @@ pub trait Factor: Send + Sync {
 impl Method {
     /// Factors as it stands, and with ever more jitter only if that fails.
     pub fn factor(self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
-        let solver = self.solver(system, progress.silent())?;
+        let solver = self.solver(system, u64::MAX, progress.silent())?;
         let scale = stats::mean(&system.kernel.variances(&system.points));
         for share in [0.0, 1e-10, 1e-8, 1e-6] {
             match solver.factor(&system.with_jitter(system.noise.jitter.max(share * scale)), progress) {
@@ -121,13 +129,32 @@ impl Method {
     /// Reads what `Factor::encode` wrote for this system.
     pub fn decode(self, system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
         match self {
-            _ => dense::decode(system, input),
+            Self::Dense => dense::decode(system, input),
+            Self::Sparse => sparse::decode(system, input),
+            Self::Grid => grid::decode(system, input),
+            Self::Vecchia { .. } => vecchia::decode(system, input),
         }
     }
 
-    pub fn solver(self, _system: &System, _progress: Progress) -> Result<Box<dyn Solver>> {
-        match self {
-            _ => Ok(Box::new(dense::Dense)),
-        }
+    pub fn solver(self, system: &System, memory_limit: u64, progress: Progress) -> Result<Box<dyn Solver>> {
+        Ok(match self {
+            Self::Dense => Box::new(dense::Dense),
+            Self::Sparse => Box::new(sparse::Sparse { memory_limit }),
+            Self::Grid => Box::new(grid::Grid(Arc::new(grid::Layout::new(system)?))),
+            Self::Vecchia { rung } => Box::new(vecchia::Vecchia::new(system, rung, progress)?),
+        })
     }
+}
+
+/// `variances` are the diagonal that was factored.
+fn require_pivots(pivots: Vec<f64>, variances: impl IntoIterator<Item = f64>) -> Result<()> {
+    let are_sound = pivots.iter().zip(variances).all(|(pivot, variance)| pivot * pivot > LEAST_PIVOT * variance);
+    if are_sound { Ok(()) } else { Err(Error::NotPositiveDefinite) }
+}
+
+/// From values in a solver's own order, given the row of each, to the order of the rows.
+fn by_row(rows: impl Iterator<Item = usize>, values: &[f64]) -> Vec<f64> {
+    let mut by_row = vec![0.0; values.len()];
+    rows.zip(values).for_each(|(row, &value)| by_row[row] = value);
+    by_row
 }

@@ -1,7 +1,7 @@
 //! The default back end: pure Rust, so that it builds anywhere.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::cholesky::llt::factor::{LltParams, cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Accum, Par, Side};
 use faer_ext::IntoFaer;
@@ -20,7 +20,11 @@ pub fn multiply_add(sum: ViewMut, scale: f64, left: View, right: View) {
 pub fn cholesky(mut matrix: ViewMut) -> Result<()> {
     let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default()));
     let stack = MemStack::new(&mut scratch);
-    cholesky_in_place(matrix.view_mut().into_faer(), Default::default(), Par::Seq, stack, Default::default())
+    // The library's unblocked case is slow well below its default threshold.
+    let mut blocking: faer::Spec<LltParams, f64> = Default::default();
+    (blocking.recursion_threshold, blocking.block_size) =
+        (16, 32);
+    cholesky_in_place(matrix.view_mut().into_faer(), Default::default(), Par::Seq, stack, blocking)
         .map_err(|_| Error::NotPositiveDefinite)?;
     super::clear_upper(matrix);
     Ok(())

@@ -1,0 +1,197 @@
+"""The benchmark's rows. Each times one job through HTTP, reading the reply included, and beside it a peer."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import peers
+from inputs import Array, Inputs, noisy_field
+from service import Json, Service
+
+T = TypeVar("T")
+
+SLOPE: Json = {"inputs": ["x", "y"], "target": "slope"}
+GLACIER: Json = {
+    **SLOPE,
+    "kernel": {
+        "type": "sum",
+        "terms": [
+            {"type": "squared_exponential", "variance": 3, "length_scale": 80000},
+            {"type": "matern", "nu": 0.5, "variance": 2, "length_scale": 80000},
+        ],
+    },
+    "noise": {"variance": 0.5, "sd_column": "slope_sd"},
+    "mean": {"type": "known", "value": 0},
+}
+ORDINARY: Json = {**SLOPE, "kernel": {"type": "exponential", "variance": 2, "length_scale": 80000}, "noise": {"variance": 0.5}}
+FITTED: Json = {"inputs": ["x", "y"], "target": "z", "kernel": {"type": "exponential", "length_scale": {}}}
+
+
+@dataclass
+class Row:
+    seconds: float
+    peer: str = ""
+    peer_seconds: float = 0
+    check: str = ""
+
+
+JOBS: dict[str, Callable[[Service, Inputs], Row]] = {}
+
+
+def job(title: str) -> Callable[[Callable[[Service, Inputs], Row]], None]:
+    return lambda run: JOBS.update({title: run})
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    """The best of three runs, or of fewer once they have taken ten seconds."""
+    times: list[float] = []
+    while len(times) < 3 and sum(times) < 10:
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def inside(values: list[float | None]) -> Array:
+    return np.array([value for value in values if value is not None])
+
+
+def story(service: Service, inputs: Inputs, rows: pd.DataFrame) -> Row:
+    csv = rows.to_csv(index=False).encode()
+
+    def ours() -> Json:
+        model = service.fit(service.upload(csv), GLACIER)
+        service.ask(model, "simulate", {"at": inputs.grid, "count": 100, "seed": 1, "include_noise": True, "thresholds": [3]})
+        return {**service.ask(model, "predict", {"at": inputs.grid}), "solver": model["solver"]}
+
+    seconds, reply = timed(ours)
+    peer_seconds, (mean, _, _) = timed(lambda: peers.sklearn_story(inputs.some_tracks(4000), inputs.cells))
+    check = f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}" if len(rows) == 4000 else reply["solver"]
+    return Row(seconds, "scikit-learn, 4,000 rows", peer_seconds, check)
+
+
+job("Glacier story, 4,000 rows")(lambda service, inputs: story(service, inputs, inputs.some_tracks(4000)))
+job("Glacier story, all 23,359 rows")(lambda service, inputs: story(service, inputs, inputs.tracks))
+
+
+@job("Mean map, 4,000 rows")
+def mean_map(service: Service, inputs: Inputs) -> Row:
+    rows = inputs.some_tracks(4000)
+    model, peer = service.fit(service.upload(rows), GLACIER), peers.sklearn_glacier(rows)
+    seconds, reply = timed(lambda: service.ask(model, "predict", {"at": inputs.grid, "outputs": ["mean"]}))
+    peer_seconds, mean = timed(lambda: peer.predict(inputs.cells))
+    return Row(seconds, "scikit-learn", peer_seconds, f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}")
+
+
+@job("Matérn by maximum likelihood, 2,000 rows")
+def likelihood(service: Service, inputs: Inputs) -> Row:
+    rows = inputs.some_tracks(2000)
+    spec = {**SLOPE, "kernel": {"type": "matern", "length_scale": {}}, "mean": GLACIER["mean"], "fit": {"method": "ml"}}
+    seconds, model = timed(lambda: service.fit(service.upload(rows), spec))
+    peer_seconds, peak = timed(lambda: peers.sklearn_likelihood(rows))
+    return Row(seconds, "scikit-learn", peer_seconds, f"log-likelihood {model['log_likelihood']:.3f} against {peak:.3f}")
+
+
+@job("2,000 × 2,000 grid, mean and sd, 500 rows")
+def large_grid(service: Service, inputs: Inputs) -> Row:
+    model = service.fit(service.upload(inputs.some_tracks(500)), GLACIER)
+    at = {"grid": {"bounds": [-200000, -2700000, 200000, -2300000], "cell": 200}}
+    return Row(timed(lambda: len(service.send(f"/v1/models/{model['id']}/predict", {"at": at})))[0])
+
+
+@job("Variogram, 23,359 rows")
+def variogram(service: Service, inputs: Inputs) -> Row:
+    dataset = service.upload(inputs.tracks)
+    seconds, reply = timed(lambda: service.post(f"/v1/datasets/{dataset}/variogram", SLOPE))
+    peer = peers.gstat("variogram", inputs.tracks, inputs.cells)
+    return Row(seconds, "gstat", peer["seconds"], f"first bin {reply['semivariance'][0]:.4f} against {peer['value']:.4f}")
+
+
+@job("Ordinary kriging, 4,000 rows")
+def ordinary(service: Service, inputs: Inputs) -> Row:
+    rows = inputs.some_tracks(4000)
+    seconds, reply = timed(lambda: service.ask(service.fit(service.upload(rows), ORDINARY), "predict", {"at": inputs.grid}))
+    peer_seconds, mean = timed(lambda: peers.pykrige_map(rows, inputs.cells))
+    return Row(seconds, "PyKrige", peer_seconds, f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}")
+
+
+@job("Leave one out, 300 rows")
+def leave_one_out(service: Service, inputs: Inputs) -> Row:
+    rows = inputs.some_tracks(300)
+    seconds, reply = timed(lambda: service.ask(service.fit(service.upload(rows), ORDINARY), "validate", {"method": "loo"}))
+    peer = peers.gstat("loo", rows, inputs.cells)
+    return Row(seconds, "gstat", peer["seconds"], f"RMSE {reply['scores']['rmse']:.5f} against {peer['value']:.5f}")
+
+
+@job("100 conditional simulations, 23,359 rows")
+def simulations(service: Service, inputs: Inputs) -> Row:
+    dataset = service.upload(inputs.tracks)
+    request = {"at": inputs.grid, "count": 100, "include_noise": True}
+    seconds, _ = timed(lambda: service.ask(service.fit(dataset, ORDINARY), "simulate", request))
+    return Row(seconds, "gstat, 30 neighbours", peers.gstat("simulate", inputs.tracks, inputs.cells)["seconds"])
+
+
+def holdout(service: Service, train: pd.DataFrame, test: pd.DataFrame, target: str, linear_trend: bool) -> Row:
+    spec = {**FITTED, "target": target, "mean": {"type": "polynomial", "degree": int(linear_trend)}}
+    files = [rows.to_csv(index=False).encode() for rows in (train, test)]
+
+    def ours() -> Json:
+        model = service.fit(service.upload(files[0]), spec)
+        return service.ask(model, "validate", {"method": "holdout", "dataset": service.upload(files[1])})
+
+    seconds, reply = timed(ours)
+    peer_seconds, rmse = timed(lambda: peers.gpboost_holdout(train, test, target, linear_trend))
+    return Row(seconds, "GPBoost", peer_seconds, f"RMSE {reply['scores']['rmse']:.4f} against {rmse:.4f}")
+
+
+job("MODIS, fit and predict")(lambda service, inputs: holdout(service, *inputs.modis, "temperature", True))
+
+
+@job("50,000 noisy rows, fit and predict")
+def noisy(service: Service, _: Inputs) -> Row:
+    rows = noisy_field(60000)
+    return holdout(service, rows[:50000], rows[50000:], "z", False)
+
+
+@job("A million noisy rows, fit and map to a million cells")
+def million(service: Service, _: Inputs) -> Row:
+    def fit_and_map(rows: int) -> float:
+        csv = noisy_field(rows).to_csv(index=False).encode()
+        at = {"grid": {"bounds": [0, 0, 1, 1], "cell": rows**-0.5}}
+        return timed(lambda: service.ask(service.fit(service.upload(csv), FITTED), "predict", {"at": at}))[0]
+
+    tenth, whole = fit_and_map(100_000), fit_and_map(1_000_000)
+    return Row(whole, check=f"{whole / tenth:.1f} times a tenth of the work")
+
+
+@job("100 simulations of a 1,000 × 1,000 grid, 100,000 rows")
+def large_simulation(service: Service, _: Inputs) -> Row:
+    model = service.fit(service.upload(noisy_field(100_000)), FITTED)
+    request = {"at": {"grid": {"bounds": [0, 0, 1, 1], "cell": 0.001}}, "count": 100, "outputs": ["mean", "sd"], "thresholds": [1]}
+    return Row(timed(lambda: service.ask(model, "simulate", request))[0])
+
+
+def against_dense(service: Service, rows: pd.DataFrame, kernel: Json, solver: str) -> Row:
+    dataset, at = service.upload(rows), {"grid": {"bounds": [0, 0, 1, 1], "cell": 0.05}}
+
+    def solve(name: str) -> Json:
+        spec = {**FITTED, "kernel": kernel, "noise": {"variance": 0.25}, "solver": {"type": name}}
+        return service.ask(service.fit(dataset, spec), "predict", {"at": at})
+
+    (seconds, reply), (dense_seconds, dense) = timed(lambda: solve(solver)), timed(lambda: solve("dense"))
+    return Row(seconds, "our dense", dense_seconds, f"sds differ by {np.abs(inside(reply['sd']) - inside(dense['sd'])).max():.0e}")
+
+
+@job("Sparse solver, 20,000 rows")
+def sparse(service: Service, _: Inputs) -> Row:
+    return against_dense(service, noisy_field(20000), {"type": "spherical", "variance": 1, "length_scale": 0.03}, "sparse")
+
+
+@job("Grid solver, 20,000 rows")
+def grid(service: Service, _: Inputs) -> Row:
+    x, y = np.meshgrid(np.linspace(0, 1, 200), np.linspace(0, 1, 100))
+    rows = noisy_field(20000).assign(x=x.ravel(), y=y.ravel())
+    return against_dense(service, rows, {"type": "squared_exponential", "variance": 1, "length_scale": 0.05}, "grid")

@@ -1,0 +1,237 @@
+//! Means over groups of points, and covariances between targets.
+//!
+//! Each target's predictor is a weighted sum of latent values. Its error is what that sum misses
+//! under the true kernel, plus the posterior error of the sum. Both are covariances by construction.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::VecchiaFactor;
+use super::columns::plus_scaled;
+use super::reach::{LANES, Lanes, unit};
+use crate::gp::kernel::{Evaluator, Kernel};
+use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::triangle::Triangle;
+use crate::gp::math::{simd, tiles};
+use crate::gp::solver::{Kriged, Solved, Spread};
+use crate::gp::{Points, Progress, Result, Supports};
+
+/// Weights are found for about this many points at a time.
+const POINTS_AT_ONCE: usize = 16_384;
+
+/// Weights by position, in rising order.
+type Predictor = Vec<(u32, f64)>;
+
+fn merged<const N: usize>(mut entries: Vec<(u32, [f64; N])>) -> Vec<(u32, [f64; N])> {
+    entries.sort_by_key(|(position, _)| *position);
+    entries.dedup_by(|later, earlier| {
+        later.0 == earlier.0 && {
+            earlier.1 = plus_scaled(earlier.1, 1.0, &later.1);
+            true
+        }
+    });
+    entries
+}
+
+/// Up to eight predictors, one in each lane.
+fn side_by_side(predictors: &[Predictor]) -> Vec<(u32, Lanes)> {
+    let lanes = predictors
+        .iter()
+        .enumerate()
+        .flat_map(|(lane, predictor)| predictor.iter().map(move |&(position, weight)| (position, unit(lane, weight))));
+    merged(lanes.collect())
+}
+
+impl VecchiaFactor {
+    pub(super) fn krige_jointly(
+        &self,
+        kernel: &Kernel,
+        targets: &Supports,
+        solved: &Solved,
+        spread: Spread,
+        progress: Progress,
+    ) -> Result<Kriged> {
+        let runs = if spread == Spread::Covariance { vec![0..targets.len()] } else { targets.runs(POINTS_AT_ONCE) };
+        let mut kriged = Kriged {
+            values: linalg::zeros(targets.len(), solved.values.ncols()),
+            variances: Vec::new(),
+            covariance: None,
+        };
+        for (index, run) in runs.iter().enumerate() {
+            let (targets, progress) = (targets.slice(run.clone()), progress.step(index, runs.len()));
+            let predictors = self.predictors(kernel, &targets, progress.part(0.0, 0.3))?;
+            for (target, predictor) in run.clone().zip(&predictors) {
+                for (column, value) in kriged.values.row_mut(target).iter_mut().enumerate() {
+                    *value = predictor
+                        .iter()
+                        .map(|&(position, weight)| weight * self.latent_mean(solved, position as usize, column))
+                        .sum();
+                }
+            }
+            if spread == Spread::Covariance {
+                kriged.covariance =
+                    Some(self.error_covariance(kernel, &targets, &predictors, progress.part(0.3, 1.0))?);
+            } else {
+                let variances = predictors.par_iter().enumerate().map(|(target, predictor)| {
+                    let alone = self.error_covariance(
+                        kernel,
+                        &targets.slice(target..target + 1),
+                        std::slice::from_ref(predictor),
+                        progress.silent(),
+                    );
+                    Ok(alone?.get(0, 0))
+                });
+                kriged.variances.extend(variances.collect::<Result<Vec<_>>>()?);
+            }
+        }
+        Ok(kriged)
+    }
+
+    fn predictors(&self, kernel: &Kernel, targets: &Supports, progress: Progress) -> Result<Vec<Predictor>> {
+        let owners: Vec<(usize, f64)> = (0..targets.len())
+            .flat_map(|target| targets.weights(target).1.iter().map(move |&weight| (target, weight)))
+            .collect();
+        let parts = self.by_cell(kernel, &targets.points, progress, |local, points, evaluator| {
+            // A cell lists its points in rising order, so those of one target lie together.
+            let groups: Vec<&[usize]> = points.chunk_by(|a, b| owners[*a].0 == owners[*b].0).collect();
+            let mut sums = linalg::zeros(local.positions.len(), groups.len());
+            for (column, group) in groups.iter().enumerate() {
+                let cross = local.cross(evaluator, &targets.points, group);
+                for (index, &point) in group.iter().enumerate() {
+                    simd::add_scaled(
+                        linalg::column_mut(&mut sums, column),
+                        owners[point].1,
+                        linalg::column(&cross, index),
+                    );
+                }
+            }
+            Ok((
+                groups.iter().map(|group| owners[group[0]].0).collect::<Vec<_>>(),
+                local.positions.clone(),
+                local.solve(sums),
+            ))
+        })?;
+        let mut entries = vec![Vec::new(); targets.len()];
+        for (owners, positions, weights) in &parts {
+            for (column, &owner) in owners.iter().enumerate() {
+                entries[owner].extend(
+                    positions
+                        .iter()
+                        .zip(linalg::column(weights, column))
+                        .map(|(&position, &weight)| (position, [weight])),
+                );
+            }
+        }
+        Ok(entries
+            .into_par_iter()
+            .map(|entries| merged(entries).into_iter().map(|(position, [weight])| (position, weight)).collect())
+            .collect())
+    }
+
+    fn error_covariance(
+        &self,
+        kernel: &Kernel,
+        targets: &Supports,
+        predictors: &[Predictor],
+        progress: Progress,
+    ) -> Result<Triangle> {
+        let mut used: Vec<usize> = predictors.iter().flatten().map(|&(position, _)| position as usize).collect();
+        used.sort_unstable();
+        used.dedup();
+        let place = |position: u32| used.partition_point(|&other| other < position as usize);
+        let placed: Vec<Vec<(usize, f64)>> = predictors
+            .iter()
+            .map(|predictor| predictor.iter().map(|&(position, weight)| (place(position), weight)).collect())
+            .collect();
+        let (data, batches) = (self.layout.points.select(&used), tiles(targets.len(), LANES));
+        let counter = progress.part(0.1, 1.0).counter(batches.len());
+        let mut covariance = targets.prior_covariance(kernel, progress.part(0.0, 0.1))?;
+        // With B the weights and k the targets' covariances with the data, the miss is the prior
+        // plus Bᵀ(½KB − k) and its transpose.
+        let parts = batches.par_iter().map(|batch| {
+            let weights = side_by_side(&predictors[batch.clone()]);
+            let halves = self.half_misses(kernel, targets, batch.clone(), &weights, (&used, &data), progress)?;
+            let against = |predictor: &Vec<(usize, f64)>| {
+                predictor.iter().fold([0.0; LANES], |sum, &(place, weight)| plus_scaled(sum, weight, &halves[place]))
+            };
+            let misses: Vec<Lanes> = simd::vectorised!(placed.iter().map(against).collect());
+            let mut variances: Vec<f64> = batch
+                .clone()
+                .zip(0..)
+                .map(|(target, lane)| covariance.get(target, target) + 2.0 * misses[target][lane])
+                .collect();
+            let mut white = Vec::new();
+            self.add_latent_variances(weights.into_iter(), &mut variances, |position, values| {
+                white.push((position, *values))
+            });
+            counter.add(1).map(|()| (misses, white))
+        });
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        covariance.update_panels(progress.silent(), |start, mut panel| {
+            for left in start / LANES..(start + panel.ncols()).div_ceil(LANES) {
+                for right in left..batches.len() {
+                    let shared = overlap(&parts[left].1, &parts[right].1);
+                    for column in batches[left].clone() {
+                        for row in batches[right].clone().filter(|&row| row >= column) {
+                            let (a, b) = (column % LANES, row % LANES);
+                            panel[[row - start, column - start]] +=
+                                parts[left].0[row][a] + parts[right].0[column][b] + shared[a][b];
+                        }
+                    }
+                }
+            }
+        })?;
+        Ok(covariance)
+    }
+
+    /// ½KB − k at the used data, for a batch of targets.
+    fn half_misses(
+        &self,
+        kernel: &Kernel,
+        targets: &Supports,
+        batch: Range<usize>,
+        weights: &[(u32, Lanes)],
+        (used, data): (&[usize], &Points),
+        progress: Progress,
+    ) -> Result<Vec<Lanes>> {
+        let (positions, lanes): (Vec<usize>, Vec<Lanes>) =
+            weights.iter().map(|&(position, lanes)| (position as usize, lanes)).unzip();
+        let (sources, by_lane): (Points, Matrix) = (
+            self.layout.points.select(&positions),
+            linalg::from_fn(lanes.len(), batch.len(), |row, lane| lanes[row][lane]),
+        );
+        let parts = tiles(data.len(), 512).into_par_iter().map(|tile| {
+            let (mut among_data, mut with_targets) =
+                (Evaluator::new(&self.system.kernel, data.dims()), Evaluator::new(kernel, data.dims()));
+            let (mut halves, mut covariances) = (vec![[0.0; LANES]; tile.len()], vec![0.0; sources.len()]);
+            for (place, half) in tile.clone().zip(&mut halves) {
+                among_data.fan(data, place, &sources, 0, &mut covariances);
+                if let Ok(own) = positions.binary_search(&used[place]) {
+                    covariances[own] += self.nuggets[used[place]];
+                }
+                (0..batch.len())
+                    .for_each(|lane| half[lane] = 0.5 * simd::dot(&covariances, linalg::column(&by_lane, lane)));
+            }
+            covariances.resize(tile.len(), 0.0);
+            for (lane, target) in batch.clone().enumerate() {
+                targets.fan(&mut with_targets, target, data, tile.start, &mut covariances);
+                halves.iter_mut().zip(&covariances).for_each(|(half, covariance)| half[lane] -= covariance);
+            }
+            progress.check().map(|()| halves)
+        });
+        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+    }
+}
+
+/// The products of the lanes of two sparse columns, each listed from its last row up.
+fn overlap(left: &[(u32, Lanes)], right: &[(u32, Lanes)]) -> [Lanes; LANES] {
+    let (mut sums, mut rest) = ([[0.0; LANES]; LANES], right.iter().peekable());
+    simd::vectorised!(for (position, values) in left {
+        while rest.next_if(|(other, _)| other > position).is_some() {}
+        if let Some((_, others)) = rest.next_if(|(other, _)| other == position) {
+            (0..LANES).for_each(|lane| sums[lane] = plus_scaled(sums[lane], values[lane], others));
+        }
+    });
+    sums
+}

@@ -1,0 +1,151 @@
+//! Kriging at points. A target follows from the latent values of its cell's neighbourhood, and
+//! those from all the data.
+
+use rayon::prelude::*;
+
+use super::VecchiaFactor;
+use super::cells::Lattice;
+use super::reach::{LANES, Lanes};
+use crate::gp::kernel::{Evaluator, Kernel};
+use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::simd;
+use crate::gp::solver::{Kriged, Solved, Spread};
+use crate::gp::{Error, Points, Progress, Result};
+
+/// A large cell's targets are taken this many at a time.
+const TILE: usize = 256;
+
+/// A neighbourhood, and the Cholesky factor of its latent values' covariance.
+pub struct Local {
+    pub positions: Vec<u32>,
+    points: Points,
+    root: Matrix,
+}
+
+impl Local {
+    fn new(factor: &VecchiaFactor, positions: Vec<u32>, evaluator: &mut Evaluator) -> Result<Self> {
+        let points =
+            factor.layout.points.select(&positions.iter().map(|&position| position as usize).collect::<Vec<_>>());
+        let mut root = linalg::zeros(points.len(), points.len());
+        // This is larger than the neighbourhoods of the factor, so it may be singular where they were not.
+        for lift in [0.0, 1e-11, 1e-8] {
+            for (index, &position) in positions.iter().enumerate() {
+                let column = &mut linalg::column_mut(&mut root, index)[index..];
+                evaluator.fan(&points, index, &points, index, column);
+                column[0] += factor.nuggets[position as usize] + lift * column[0];
+            }
+            if linalg::cholesky(root.view_mut()).is_ok() {
+                return Ok(Self { positions, points, root });
+            }
+        }
+        Err(Error::NotPositiveDefinite)
+    }
+
+    /// A row for each neighbour, and a column for each of these targets.
+    pub fn cross(&self, evaluator: &mut Evaluator, points: &Points, targets: &[usize]) -> Matrix {
+        let mut cross = linalg::zeros(self.points.len(), targets.len());
+        for (column, &target) in targets.iter().enumerate() {
+            evaluator.fan(points, target, &self.points, 0, linalg::column_mut(&mut cross, column));
+        }
+        cross
+    }
+
+    pub fn solve(&self, mut columns: Matrix) -> Matrix {
+        linalg::solve_factored(self.root.view(), columns.view_mut());
+        columns
+    }
+}
+
+impl VecchiaFactor {
+    /// The posterior mean of one latent value, for one solved column.
+    pub(super) fn latent_mean(&self, solved: &Solved, position: usize, column: usize) -> f64 {
+        let row = self.layout.order.rows[position] as usize;
+        let noise = self.latent.as_ref().map_or(0.0, |latent| latent.precisions[position].recip());
+        solved.values[[row, column]] - noise * solved.weights[[row, column]]
+    }
+
+    /// Calls `each` for every cell that holds any of the points, on all threads.
+    pub(super) fn by_cell<T: Send>(
+        &self,
+        kernel: &Kernel,
+        points: &Points,
+        progress: Progress,
+        each: impl Fn(&Local, Vec<usize>, &mut Evaluator) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        // A latent value already knows of the repeats at its location.
+        let distinct = self.layout.order.level_ends.last().filter(|_| self.latent.is_some());
+        let lattice =
+            Lattice::new(&self.layout, self.reaches(), distinct.map_or(self.layout.len(), |&end| end as usize));
+        let (counter, dims) = (progress.counter(points.len()), points.dims());
+        let results = lattice.cells(&self.layout.metric.scale(points)).into_par_iter().map_init(
+            || (Evaluator::new(&self.system.kernel, dims), Evaluator::new(kernel, dims)),
+            |(among_data, with_targets), cell| {
+                counter.add(cell.targets.len())?;
+                each(&Local::new(self, lattice.neighbourhood(&cell.centre), among_data)?, cell.targets, with_targets)
+            },
+        );
+        results.collect()
+    }
+
+    pub(super) fn krige_points(
+        &self,
+        kernel: &Kernel,
+        points: &Points,
+        solved: &Solved,
+        spread: Spread,
+        progress: Progress,
+    ) -> Result<Kriged> {
+        let mut variances = if spread == Spread::None { Vec::new() } else { kernel.variances(points) };
+        let columns = solved.values.ncols();
+        let parts = self.by_cell(kernel, points, progress, |local, targets, evaluator| {
+            let size = local.positions.len();
+            let pulls = local.solve(linalg::from_fn(size, columns, |index, column| {
+                self.latent_mean(solved, local.positions[index] as usize, column)
+            }));
+            let (mut values, mut remaining) = (Vec::new(), Vec::new());
+            for tile in targets.chunks(TILE) {
+                progress.check()?;
+                let mut cross = local.cross(evaluator, points, tile);
+                for index in 0..tile.len() {
+                    values.extend(
+                        (0..columns)
+                            .map(|column| simd::dot(linalg::column(&cross, index), linalg::column(&pulls, column))),
+                    );
+                }
+                if spread == Spread::None {
+                    continue;
+                }
+                linalg::solve_lower(local.root.view(), cross.view_mut());
+                let explained = |index: usize| simd::dot(linalg::column(&cross, index), linalg::column(&cross, index));
+                let first = remaining.len();
+                remaining.extend(tile.iter().enumerate().map(|(index, &target)| variances[target] - explained(index)));
+                if self.latent.is_some() {
+                    linalg::solve_lower_transposed(local.root.view(), cross.view_mut());
+                    for (batch, out) in remaining[first..].chunks_mut(LANES).enumerate() {
+                        let count = out.len();
+                        let lanes = |index: usize| -> Lanes {
+                            std::array::from_fn(
+                                |lane| if lane < count { cross[[index, batch * LANES + lane]] } else { 0.0 },
+                            )
+                        };
+                        self.add_latent_variances(
+                            local.positions.iter().copied().zip((0..size).map(lanes)),
+                            out,
+                            |_, _| (),
+                        );
+                    }
+                }
+            }
+            Ok((targets, values, remaining))
+        })?;
+        let mut all = linalg::zeros(points.len(), columns);
+        for (targets, values, remaining) in parts {
+            targets
+                .iter()
+                .zip(values.chunks(columns))
+                .for_each(|(&target, values)| all.row_mut(target).assign(&ndarray::aview1(values)));
+            targets.iter().zip(remaining).for_each(|(&target, variance)| variances[target] = variance);
+        }
+        Ok(Kriged { values: all, variances, covariance: None })
+    }
+}

@@ -1,0 +1,211 @@
+//! The field given noisy values: its precision is WᵀW plus that of the noise.
+//!
+//! A full factor of that fills in on data that cover an area, so the factor L is incomplete. It
+//! gives the determinant and the variances, and it preconditions solves, which are then exact.
+
+use super::columns::{Lower, Quad, Row, WIDTH};
+use super::graph::Graph;
+use super::prior::Prior;
+use crate::gp::math::simd::vectorised;
+use crate::gp::{Error, Progress, Result};
+
+const MAX_ITERATIONS: usize = 200;
+const BREAKDOWN: f64 = 0.02;
+const CHECK_EVERY: usize = 16_384;
+
+/// A triangle on the whole pattern of a graph.
+pub struct Filled {
+    pub entries: Vec<f64>,
+    pub diagonal: Vec<f64>,
+}
+
+/// A triangle joined to its pattern.
+pub struct On<'a, T>(pub &'a Graph, pub &'a T);
+
+impl Lower for On<'_, Prior> {
+    #[inline(always)]
+    fn row(&self, position: usize) -> Row<'_> {
+        let (entries, diagonal) = self.1.row(position);
+        Row { parents: self.0.near_parents(position), entries, diagonal }
+    }
+}
+
+impl Lower for On<'_, Filled> {
+    #[inline(always)]
+    fn row(&self, position: usize) -> Row<'_> {
+        let entries = &self.1.entries[self.0.starts[position]..self.0.starts[position + 1]];
+        Row { parents: self.0.parents(position), entries, diagonal: self.1.diagonal[position] }
+    }
+}
+
+/// Sets `spread` to one row of W and of L, side by side, or clears it again.
+#[inline(always)]
+fn spread_row(spread: &mut [[f64; 2]], parents: &[u32], prior: &[f64], posterior: &[f64]) {
+    for (place, &parent) in parents.iter().enumerate() {
+        spread[parent as usize] =
+            [prior.get(place).copied().unwrap_or(0.0), posterior.get(place).copied().unwrap_or(0.0)];
+    }
+}
+
+pub struct Latent {
+    /// Of the noise at each position, and zero where nothing was measured.
+    pub precisions: Vec<f64>,
+    pub factor: Filled,
+}
+
+impl Latent {
+    /// From the last point to the first. Each hands its parents wwᵀ − llᵀ, which is what its data
+    /// say of them. Only parts of that are dropped, and never parts of the prior.
+    pub fn new(graph: &Graph, prior: &Prior, precisions: Vec<f64>, progress: Progress) -> Result<Self> {
+        let (len, starts) = (graph.len(), &graph.starts);
+        let (mut entries, mut diagonal) = (vec![0.0; starts[len]], precisions.clone());
+        let mut spread = vec![[0.0; 2]; len];
+        vectorised!({
+            for position in (0..len).rev() {
+                if position % CHECK_EVERY == 0 {
+                    progress.report(1.0 - position as f64 / len as f64)?;
+                }
+                let (parents, (weights, own)) = (graph.parents(position), prior.row(position));
+                let (earlier, row) = entries[..starts[position + 1]].split_at_mut(starts[position]);
+                // What the data add cannot be negative. If it seems so, too much has been dropped.
+                if diagonal[position] < -BREAKDOWN * own * own {
+                    return Err(Error::NotPositiveDefinite);
+                }
+                if diagonal[position] == 0.0 {
+                    // No data depend on this point, so its row stays the prior's and it has nothing to hand on.
+                    row.iter_mut().zip(weights).for_each(|(entry, weight)| *entry = *weight);
+                    diagonal[position] = own;
+                    continue;
+                }
+                let pivot = own.mul_add(own, diagonal[position]).sqrt();
+                diagonal[position] = pivot;
+                row.iter_mut().zip(weights).for_each(|(entry, weight)| *entry += own * weight);
+                row.iter_mut().for_each(|entry| *entry *= 1.0 / pivot);
+                spread_row(&mut spread, parents, weights, row);
+                for &parent in parents {
+                    let (parent, [w, l]) = (parent as usize, spread[parent as usize]);
+                    diagonal[parent] += (w - l) * (w + l);
+                    for (entry, &other) in earlier[starts[parent]..].iter_mut().zip(graph.parents(parent)) {
+                        let [other_w, other_l] = spread[other as usize];
+                        *entry = w.mul_add(other_w, (-l).mul_add(other_l, *entry));
+                    }
+                }
+                spread_row(&mut spread, parents, &[], &[]);
+            }
+            Ok::<(), Error>(())
+        })?;
+        if !diagonal.iter().all(|pivot| pivot.is_finite()) {
+            return Err(Error::NotPositiveDefinite);
+        }
+        Ok(Self { precisions, factor: Filled { entries, diagonal } })
+    }
+
+    /// The posterior variances, by Takahashi's recurrence on the pattern. This is exactly the
+    /// derivative of the incomplete determinant. `each` gets the covariance among a point's near
+    /// parents and itself, times its row of W.
+    pub fn variances(
+        &self,
+        graph: &Graph,
+        prior: &Prior,
+        mut each: impl FnMut(usize, &[f64], f64),
+        progress: Progress,
+    ) -> Result<Vec<f64>> {
+        let (len, starts, factor) = (graph.len(), &graph.starts, On(graph, &self.factor));
+        let (mut covariances, mut variances) = (vec![0.0; starts[len]], vec![0.0; len]);
+        let (mut spread, mut products, mut pulls) = (vec![[0.0; 2]; len], vec![[0.0; 2]; len], Vec::new());
+        vectorised!({
+            for position in 0..len {
+                if position % CHECK_EVERY == 0 {
+                    progress.report(position as f64 / len as f64)?;
+                }
+                let (Row { parents, entries, diagonal }, (weights, own)) = (factor.row(position), prior.row(position));
+                spread_row(&mut spread, parents, weights, entries);
+                // Sums also land on points that are no parents. Those are cleared here before they count.
+                spread_row(&mut products, parents, &[], &[]);
+                for &parent in parents {
+                    let (parent, mine) = (parent as usize, spread[parent as usize]);
+                    let mut sum = super::columns::plus_scaled([0.0; 2], variances[parent], &mine);
+                    for (&covariance, &other) in covariances[starts[parent]..].iter().zip(graph.parents(parent)) {
+                        sum = super::columns::plus_scaled(sum, covariance, &spread[other as usize]);
+                        products[other as usize] =
+                            super::columns::plus_scaled(products[other as usize], covariance, &mine);
+                    }
+                    products[parent] = super::columns::plus_scaled(products[parent], 1.0, &sum);
+                }
+                let row = &mut covariances[starts[position]..starts[position + 1]];
+                row.iter_mut()
+                    .zip(parents)
+                    .for_each(|(covariance, &parent)| *covariance = products[parent as usize][1] * (-1.0 / diagonal));
+                let dot = |values: &[f64]| values.iter().zip(&*row).map(|(a, b)| a * b).sum::<f64>();
+                variances[position] = (1.0 / diagonal - dot(entries)) / diagonal;
+                pulls.clear();
+                pulls.extend(
+                    graph
+                        .near_parents(position)
+                        .iter()
+                        .zip(&*row)
+                        .map(|(&parent, covariance)| products[parent as usize][0] + own * covariance),
+                );
+                each(position, &pulls, dot(weights) + own * variances[position]);
+                spread_row(&mut spread, parents, &[], &[]);
+            }
+            Ok(variances)
+        })
+    }
+
+    /// Multiplies by the posterior covariance, by conjugate gradients. Each column stops by itself,
+    /// once its squared error, in units of that covariance, is within its tolerance.
+    pub fn solve(
+        &self,
+        graph: &Graph,
+        prior: &Prior,
+        mut residual: Vec<Quad>,
+        tolerances: Quad,
+        progress: Progress,
+    ) -> Result<Vec<Quad>> {
+        let zeros = || vec![[0.0; WIDTH]; graph.len()];
+        let (mut solution, mut direction, mut work) = (zeros(), zeros(), zeros());
+        let (factor, mut last_error) = (On(graph, &self.factor), [f64::INFINITY; WIDTH]);
+        let mut is_open = [true; WIDTH];
+        for _ in 0..MAX_ITERATIONS {
+            progress.check()?;
+            work.copy_from_slice(&residual);
+            factor.solve_transposed(&mut work);
+            let error = dots(&work, &work);
+            (0..WIDTH).for_each(|lane| is_open[lane] &= error[lane] > tolerances[lane]);
+            if is_open == [false; WIDTH] {
+                
+                return Ok(solution);
+            }
+            let ratio = |above: Quad, below: Quad| {
+                std::array::from_fn(|lane| if is_open[lane] { above[lane] / below[lane] } else { 0.0 })
+            };
+            factor.solve(&mut work);
+            add_multiples(&mut work, ratio(error, last_error), &direction);
+            std::mem::swap(&mut work, &mut direction);
+            for ((work, direction), precision) in work.iter_mut().zip(&direction).zip(&self.precisions) {
+                *work = direction.map(|value| value * precision);
+            }
+            On(graph, prior).add_gram_product(&direction, &mut work);
+            let step: Quad = ratio(error, dots(&direction, &work));
+            add_multiples(&mut solution, step, &direction);
+            add_multiples(&mut residual, step.map(|length| -length), &work);
+            last_error = error;
+        }
+        Err(Error::NotPositiveDefinite)
+    }
+}
+
+pub fn dots(a: &[Quad], b: &[Quad]) -> Quad {
+    let mut sums = [0.0; WIDTH];
+    vectorised!(for (a, b) in a.iter().zip(b) {
+        (0..WIDTH).for_each(|lane| sums[lane] = a[lane].mul_add(b[lane], sums[lane]));
+    });
+    sums
+}
+
+fn add_multiples(sums: &mut [Quad], scales: Quad, values: &[Quad]) {
+    vectorised!(for (sum, values) in sums.iter_mut().zip(values) {
+        (0..WIDTH).for_each(|lane| sum[lane] = scales[lane].mul_add(values[lane], sum[lane]));
+    });
+}

@@ -1,0 +1,342 @@
+//! The approximate solver: each point is conditioned on a few near points that come before it.
+//!
+//! With little noise, the measured values themselves are approximated so. With more, near values
+//! no longer screen far ones, so the noise-free field is approximated and the noise is added exactly.
+
+mod cells;
+mod columns;
+mod graph;
+mod joint;
+mod krige;
+mod latent;
+mod order;
+mod prior;
+mod reach;
+mod sampler;
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+
+use ndarray::Axis;
+use rayon::prelude::*;
+
+pub use sampler::{Arrangement, ErrorSampler};
+
+use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System};
+use crate::gp::math::linalg::Matrix;
+use crate::gp::math::simd::vectorised;
+use crate::gp::math::{stats, tiles};
+use crate::gp::{Error, Progress, Result, Supports, codec};
+use cells::Reaches;
+use columns::{Lower, Quad, WIDTH};
+use graph::{Graph, Layout};
+use latent::{Filled, Latent, On};
+use order::Order;
+use prior::{Field, Prior};
+use reach::{LANES, Lanes, Reach};
+
+/// Each rung of accuracy conditions on more.
+pub const NEIGHBOURS: [usize; 4] = [20, 32, 50, 80];
+/// A share of the noise counts as part of the latent field. Less is more accurate, but smooth kernels need more to factor.
+const LATENT_SHARES: [f64; 5] = [5e-4, 3e-3, 1e-2, 5e-2, 0.25];
+/// The latent form is used when noise makes up more than this of what neighbours leave unexplained.
+const NOISY: f64 = 0.25;
+/// Of a solve's squared error, as a share of the data's sum of squares over the noise.
+const TOLERANCE: f64 = 1e-13;
+
+pub struct Vecchia {
+    layout: Arc<Layout>,
+    graph: Arc<Graph>,
+    is_latent: bool,
+}
+
+struct VecchiaFactor {
+    system: System,
+    layout: Arc<Layout>,
+    graph: Arc<Graph>,
+    /// The noise that is part of the approximated field, at each position.
+    nuggets: Vec<f64>,
+    prior: Prior,
+    latent: Option<Latent>,
+    idle_reaches: Mutex<Vec<Reach>>,
+}
+
+/// Of building the solver and then of so many likelihoods with their gradients, or of one factor.
+pub fn cost(system: &System, rung: usize, evaluations: usize) -> Cost {
+    let (rows, near) = (system.points.len(), NEIGHBOURS[rung]);
+    let one_factor = (near * near) as f64 * (0.5 * system.kernel.cost() + 250.0);
+    let per_row = 48 * system.points.dims() + 400 + near * if evaluations > 0 { 50 } else { 28 };
+    Cost { flops: rows as f64 * (3e5 + one_factor * (1 + 3 * evaluations) as f64), bytes: (rows * per_row) as u64 }
+}
+
+impl Vecchia {
+    pub fn new(system: &System, rung: usize, progress: Progress) -> Result<Self> {
+        let (layout, near) = (Layout::new(system), NEIGHBOURS[rung]);
+        let noises = layout.arrange(|row| system.noise.of_row(row));
+        let probes = (0..layout.len()).rev().step_by(layout.len().div_ceil(128));
+        let families: Vec<_> = probes
+            .map(|position| (position, layout.nearest_earlier(position..position + 1, |_| near).collect()))
+            .collect();
+        let field = Field { kernel: &system.kernel, points: &layout.points, nuggets: &noises };
+        let unexplained = prior::conditional_variances(&field, near, &families).unwrap_or_default();
+        let shares = families.iter().zip(unexplained).map(|((position, _), variance)| noises[*position] / variance);
+        let is_latent = shares.sum::<f64>() > NOISY * families.len() as f64;
+        Ok(Self {
+            graph: Arc::new(Graph::new(&layout, near, is_latent, progress)?),
+            layout: Arc::new(layout),
+            is_latent,
+        })
+    }
+
+    fn factor_with(&self, system: &System, share: f64, noises: &[f64], progress: Progress) -> Result<Box<dyn Factor>> {
+        let nuggets: Vec<f64> = noises.iter().map(|noise| share * noise).collect();
+        let field = Field { kernel: &system.kernel, points: &self.layout.points, nuggets: &nuggets };
+        let prior = Prior::new(&field, &self.graph, progress.part(0.0, 0.5))?;
+        let precisions = (share < 1.0).then(|| noises.iter().map(|noise| 1.0 / ((1.0 - share) * noise)).collect());
+        let latent = precisions.map(|precisions| Latent::new(&self.graph, &prior, precisions, progress.part(0.5, 1.0)));
+        Ok(self.assemble(system, nuggets, prior, latent.transpose()?))
+    }
+
+    fn assemble(&self, system: &System, nuggets: Vec<f64>, prior: Prior, latent: Option<Latent>) -> Box<dyn Factor> {
+        let (layout, graph) = (self.layout.clone(), self.graph.clone());
+        Box::new(VecchiaFactor {
+            system: system.clone(),
+            layout,
+            graph,
+            nuggets,
+            prior,
+            latent,
+            idle_reaches: Mutex::default(),
+        })
+    }
+}
+
+impl Solver for Vecchia {
+    fn factor(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
+        let noises = self.layout.arrange(|row| system.noise.of_row(row));
+        // Some rows may be exact among others that are not.
+        let least = 1e-7 * stats::mean(&noises);
+        for &share in LATENT_SHARES.iter().filter(|_| self.is_latent) {
+            match self.factor_with(
+                system,
+                share,
+                &noises.iter().map(|noise| noise.max(least)).collect::<Vec<_>>(),
+                progress,
+            ) {
+                Err(Error::NotPositiveDefinite) => {}
+                factor => return factor,
+            }
+        }
+        self.factor_with(system, 1.0, &noises, progress)
+    }
+}
+
+pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
+    let order = Order { rows: codec::read(input)?, level_ends: codec::read(input)? };
+    let graph = Graph::decode(input)?;
+    let prior = Prior { width: graph.near + 1, weights: codec::read(input)? };
+    let (nuggets, precisions): (_, Vec<f64>) = (codec::read(input)?, codec::read(input)?);
+    let factor = Filled { entries: codec::read(input)?, diagonal: codec::read(input)? };
+    let solver = Vecchia {
+        layout: Arc::new(Layout::in_order(system, order)),
+        graph: Arc::new(graph),
+        is_latent: !precisions.is_empty(),
+    };
+    Ok(solver.assemble(system, nuggets, prior, solver.is_latent.then_some(Latent { precisions, factor })))
+}
+
+impl VecchiaFactor {
+    fn reaches(&self) -> Reaches {
+        // A latent value already knows what the rows around it say, so fewer are needed.
+        let near = self.graph.near;
+        Reaches { nearest: if self.latent.is_some() { near * 5 / 2 } else { near * 5 }, per_level: near * 6 / 5 }
+    }
+
+    /// Adds to each of up to eight variances that of a weighted sum of latent values.
+    fn add_latent_variances(
+        &self,
+        weights: impl Iterator<Item = (u32, Lanes)>,
+        variances: &mut [f64],
+        each: impl FnMut(u32, &Lanes),
+    ) {
+        let Some(latent) = &self.latent else { return };
+        let idle = || self.idle_reaches.lock().expect("nothing panics under this lock");
+        let reused = idle().pop();
+        let mut reach = reused.unwrap_or_else(|| Reach::new(self.graph.len()));
+        let mut sums = [0.0; LANES];
+        sums[..variances.len()].copy_from_slice(variances);
+        reach.whiten(&On(&self.graph, &latent.factor), weights, &mut sums, each);
+        variances.copy_from_slice(&sums[..variances.len()]);
+        idle().push(reach);
+    }
+
+    fn solve_quads(&self, values: Vec<Quad>, progress: Progress) -> Result<Vec<Quad>> {
+        let Some(latent) = &self.latent else {
+            let mut weights = vec![[0.0; WIDTH]; values.len()];
+            On(&self.graph, &self.prior).add_gram_product(&values, &mut weights);
+            return Ok(weights);
+        };
+        let mean_noise = latent.precisions.iter().map(|precision| precision.recip()).sum::<f64>() / values.len() as f64;
+        let tolerances = latent::dots(&values, &values).map(|squares| TOLERANCE * squares / mean_noise);
+        let weighted =
+            values.iter().zip(&latent.precisions).map(|(values, precision)| values.map(|value| value * precision));
+        let mut weights = latent.solve(&self.graph, &self.prior, weighted.collect(), tolerances, progress)?;
+        for ((means, values), precision) in weights.iter_mut().zip(&values).zip(&latent.precisions) {
+            *means = std::array::from_fn(|lane| precision * (values[lane] - means[lane]));
+        }
+        Ok(weights)
+    }
+}
+
+impl Factor for VecchiaFactor {
+    fn system(&self) -> &System {
+        &self.system
+    }
+
+    fn log_determinant(&self) -> f64 {
+        let from_noise = self.latent.iter().flat_map(|latent| latent.factor.diagonal.iter().zip(&latent.precisions));
+        self.prior.log_determinant()
+            + from_noise.map(|(pivot, precision)| (pivot * pivot / precision).ln()).sum::<f64>()
+    }
+
+    fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix> {
+        let mut solution = columns.clone();
+        solution.axis_chunks_iter_mut(Axis(1), WIDTH).into_par_iter().try_for_each(|mut tile| {
+            let values =
+                self.layout.arrange(|row| std::array::from_fn(|lane| tile.get((row, lane)).copied().unwrap_or(0.0)));
+            for (&row, weights) in self.layout.order.rows.iter().zip(self.solve_quads(values, progress)?) {
+                tile.row_mut(row as usize).iter_mut().zip(weights).for_each(|(out, weight)| *out = weight);
+            }
+            Ok::<_, Error>(())
+        })?;
+        Ok(solution)
+    }
+
+    fn gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()> {
+        let (graph, width, columns) = (&*self.graph, self.prior.width, solved.values.ncols());
+        let mut spreads = Vec::new();
+        let mut by_noise = 0.0;
+        if let Some(latent) = &self.latent {
+            spreads.resize(graph.len() * width, 0.0);
+            let keep = |position: usize, of_parents: &[f64], own: f64| {
+                spreads[position * width..][..of_parents.len()].copy_from_slice(of_parents);
+                spreads[(position + 1) * width - 1] = own;
+            };
+            let variances = latent.variances(graph, &self.prior, keep, progress.part(0.0, 0.5))?;
+            let trace: f64 = latent
+                .precisions
+                .iter()
+                .zip(variances)
+                .map(|(precision, variance)| precision * (1.0 - precision * variance))
+                .sum();
+            by_noise = 0.5 * (solved.weights.iter().map(|weight| weight * weight).sum::<f64>() - trace);
+        }
+        let quad = |position: usize, columns: &std::ops::Range<usize>| -> Quad {
+            std::array::from_fn(|lane| {
+                if lane < columns.len() { self.latent_mean(solved, position, columns.start + lane) } else { 0.0 }
+            })
+        };
+        let means: Vec<Vec<Quad>> = tiles(columns, WIDTH)
+            .iter()
+            .map(|tile| (0..graph.len()).into_par_iter().map(|position| quad(position, tile)).collect())
+            .collect();
+        // Row w of W enters as ln w_own − ½ wᵀ (Z + Σ μμᵀ) w, with μ and Z the latent mean and covariance.
+        let pull = |position: usize, out: &mut [f64]| {
+            let prior = On(graph, &self.prior);
+            let row = prior.row(position);
+            out.iter_mut()
+                .zip(spreads.get(position * width..).unwrap_or_default())
+                .for_each(|(out, spread)| *out = -spread);
+            out[width - 1] += row.diagonal.recip();
+            vectorised!(for means in &means {
+                let white = columns::plus_scaled(row.gather(means), row.diagonal, &means[position]);
+                let along = |member: usize| (0..WIDTH).map(|lane| white[lane] * means[member][lane]).sum::<f64>();
+                out.iter_mut().zip(row.parents).for_each(|(out, &parent)| *out -= along(parent as usize));
+                out[width - 1] -= along(position);
+            });
+        };
+        let field = Field { kernel: &self.system.kernel, points: &self.layout.points, nuggets: &self.nuggets };
+        let by_nugget = prior::add_gradient(&field, graph, pull, gradient, progress.part(0.5, 1.0))?;
+        if let Some(slot) = self.system.noise.common.slot {
+            let share = self
+                .latent
+                .as_ref()
+                .map_or(1.0, |latent| self.nuggets[0] / (self.nuggets[0] + latent.precisions[0].recip()));
+            gradient[slot] += share * by_nugget + (1.0 - share) * by_noise;
+        }
+        Ok(())
+    }
+
+    fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>> {
+        let mut by_position = vec![0.0; self.graph.len()];
+        if let Some(latent) = &self.latent {
+            let variances = latent.variances(&self.graph, &self.prior, |_, _, _| (), progress)?;
+            by_position = latent
+                .precisions
+                .iter()
+                .zip(variances)
+                .map(|(precision, variance)| precision * (1.0 - precision * variance))
+                .collect();
+        } else {
+            for position in 0..self.graph.len() {
+                let (weights, own) = self.prior.row(position);
+                by_position[position] += own * own;
+                self.graph
+                    .near_parents(position)
+                    .iter()
+                    .zip(weights)
+                    .for_each(|(&parent, weight)| by_position[parent as usize] += weight * weight);
+            }
+        }
+        Ok(super::by_row(self.layout.order.rows.iter().map(|&row| row as usize), &by_position))
+    }
+
+    fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
+        let kernel = self.system.kernel.averaged_over(targets.averaged_axes);
+        if spread == Spread::Covariance || (spread == Spread::Variances && !targets.are_points()) {
+            return self.krige_jointly(&kernel, targets, solved, spread, progress);
+        }
+        let kriged = self.krige_points(&kernel, &targets.points, solved, spread, progress)?;
+        Ok(Kriged { values: targets.average(kriged.values), ..kriged })
+    }
+
+    fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost {
+        let (size, pair) = (8 * self.graph.near, self.system.kernel.cost());
+        let cells = points.min(self.graph.len()) as f64 * (size * size) as f64 * (size as f64 + pair);
+        let alone = Cost { flops: cells + (points * size * size * 8) as f64, bytes: 100 * points.min(1 << 18) as u64 };
+        let used = |points: usize| (points * size).min(self.graph.len()) as f64;
+        alone
+            + match spread {
+                Spread::Covariance => Cost {
+                    flops: targets as f64 * used(points) * used(points.div_ceil(targets)) * pair,
+                    bytes: (12 * targets * targets + 64 * size * points) as u64,
+                },
+                Spread::Variances if points > targets => Cost {
+                    flops: targets as f64 * used(points / targets).powi(2) * pair,
+                    bytes: (32 * size * points.min(1 << 16)) as u64,
+                },
+                _ => Cost::default(),
+            }
+    }
+
+    fn encode(&self, out: &mut dyn Write) -> Result<()> {
+        codec::write(out, &self.layout.order.rows)?;
+        codec::write(out, &self.layout.order.level_ends)?;
+        self.graph.encode(out)?;
+        let of_latent = self
+            .latent
+            .as_ref()
+            .map_or([&[][..]; 3], |latent| [&latent.precisions, &latent.factor.entries, &latent.factor.diagonal]);
+        Ok([&self.prior.weights[..], &self.nuggets]
+            .into_iter()
+            .chain(of_latent)
+            .try_for_each(|values| codec::write(out, values))?)
+    }
+
+    fn bytes(&self) -> u64 {
+        let (len, entries) = (self.graph.len(), self.graph.starts[self.graph.len()]);
+        let latent = self.latent.as_ref().map_or(0, |_| 8 * entries + 24 * len);
+        (8 * self.prior.weights.len() + 4 * entries + latent + len * (16 * self.layout.points.dims() + 20)) as u64
+            + self.layout.tree.bytes()
+    }
+}

@@ -1,0 +1,83 @@
+//! The posterior variance of a weighted sum of a few latent values, without touching the rest.
+//!
+//! It is the squared length of L⁻ᵀ times the weights. They spread from points to their parents and
+//! fade on the way, so only a few hundred rows matter.
+
+use std::collections::BinaryHeap;
+
+use super::columns::{Lower, plus_scaled, scaled};
+use crate::gp::math::simd::vectorised;
+
+/// A row is dropped if it adds less than this share of the variance.
+const NEGLIGIBLE: f64 = 1e-6;
+pub const LANES: usize = 8;
+pub type Lanes = [f64; LANES];
+
+/// Zero in all lanes but one.
+pub fn unit(lane: usize, value: f64) -> Lanes {
+    std::array::from_fn(|other| if other == lane { value } else { 0.0 })
+}
+
+/// Working space. `places` has an entry for every point, so it is kept between calls.
+pub struct Reach {
+    /// Where in `pending` each position is, or zero.
+    places: Vec<u32>,
+    pending: Vec<Lanes>,
+    queue: BinaryHeap<u32>,
+}
+
+impl Reach {
+    pub fn new(len: usize) -> Self {
+        Self { places: vec![0; len], pending: vec![[0.0; LANES]], queue: BinaryHeap::new() }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, position: u32, scale: f64, values: &Lanes) {
+        let place = &mut self.places[position as usize];
+        if *place == 0 {
+            *place = self.pending.len() as u32;
+            self.pending.push([0.0; LANES]);
+            self.queue.push(position);
+        }
+        let sum = &mut self.pending[*place as usize];
+        *sum = plus_scaled(*sum, scale, values);
+    }
+
+    /// Calls `each` with the rows of L⁻ᵀ · weights, from the last up. Each lane is a sum of its own,
+    /// and drops what is small beside its own variance so far, which starts at `variances`.
+    pub fn whiten(
+        &mut self,
+        factor: &impl Lower,
+        weights: impl Iterator<Item = (u32, Lanes)>,
+        variances: &mut Lanes,
+        mut each: impl FnMut(u32, &Lanes),
+    ) {
+        
+        vectorised!({
+            weights.for_each(
+                #[inline(always)]
+                |(position, values)| self.add(position, 1.0, &values),
+            );
+            while let Some(position) = self.queue.pop() {
+                let place = std::mem::take(&mut self.places[position as usize]);
+                let row = factor.row(position as usize);
+                let mut white = scaled(1.0 / row.diagonal, &self.pending[place as usize]);
+                let mut matters = false;
+                for lane in 0..LANES {
+                    let square = white[lane] * white[lane];
+                    let counts = square > NEGLIGIBLE * variances[lane];
+                    white[lane] = if counts { white[lane] } else { 0.0 };
+                    variances[lane] += if counts { square } else { 0.0 };
+                    matters |= counts;
+                }
+                if matters {
+                    each(position, &white);
+                    for (&parent, &entry) in row.parents.iter().zip(row.entries) {
+                        self.add(parent, -entry, &white);
+                    }
+                }
+            }
+        });
+        self.pending.truncate(1);
+    }
+}
