@@ -24,7 +24,10 @@ def noisy_field(rows: int, noise: float = 0.25, seed: int = 0) -> pd.DataFrame:
     frequencies = random.standard_normal((2, waves)) / (0.1 * np.abs(random.standard_normal(waves)))
     phases = random.uniform(0, 2 * np.pi, waves)
     points = random.random((rows, 2))
-    parts = [np.cos((part @ frequencies + phases).astype(np.float32)).sum(1) for part in np.array_split(points, 1 + rows // 5000)]
+    parts = [
+        np.cos((part @ frequencies + phases).astype(np.float32)).sum(1)
+        for part in np.array_split(points, 1 + rows // 5000)
+    ]
     values = np.concatenate(parts) * np.sqrt(2 / waves) + np.sqrt(noise) * random.standard_normal(rows)
     return pd.DataFrame({"x": points[:, 0], "y": points[:, 1], "z": values})
 
@@ -37,7 +40,9 @@ class Inputs:
     def tracks(self) -> pd.DataFrame:
         if self.folder:
             return pd.read_csv(self.folder / "tracks.csv")
-        return pd.read_csv(io.BytesIO(subprocess.check_output(["awk", "-v", "rows=23359", "-f", ROOT / "examples/survey.awk"])))
+        return pd.read_csv(
+            io.BytesIO(subprocess.check_output(["awk", "-v", "rows=23359", "-f", ROOT / "examples/survey.awk"]))
+        )
 
     def some_tracks(self, rows: int) -> pd.DataFrame:
         return self.tracks.sample(rows, random_state=0)
@@ -49,7 +54,9 @@ class Inputs:
 
     @cached_property
     def cells(self) -> Array:
-        x, y = np.meshgrid(np.arange(BOUNDS[0] + CELL / 2, BOUNDS[2], CELL), np.arange(BOUNDS[3] - CELL / 2, BOUNDS[1], -CELL))
+        x, y = np.meshgrid(
+            np.arange(BOUNDS[0] + CELL / 2, BOUNDS[2], CELL), np.arange(BOUNDS[3] - CELL / 2, BOUNDS[1], -CELL)
+        )
         inside = shapely.contains_xy(shapely.geometry.shape(self.grid["grid"]["mask"]), x, y)
         return np.column_stack([x[inside], y[inside]])
 

@@ -26,7 +26,11 @@ GLACIER: Json = {
     "noise": {"variance": 0.5, "sd_column": "slope_sd"},
     "mean": {"type": "known", "value": 0},
 }
-ORDINARY: Json = {**SLOPE, "kernel": {"type": "exponential", "variance": 2, "length_scale": 80000}, "noise": {"variance": 0.5}}
+ORDINARY: Json = {
+    **SLOPE,
+    "kernel": {"type": "exponential", "variance": 2, "length_scale": 80000},
+    "noise": {"variance": 0.5},
+}
 FITTED: Json = {"inputs": ["x", "y"], "target": "z", "kernel": {"type": "exponential", "length_scale": {}}}
 
 
@@ -64,12 +68,16 @@ def story(service: Service, inputs: Inputs, rows: pd.DataFrame) -> Row:
 
     def ours() -> Json:
         model = service.fit(service.upload(csv), GLACIER)
-        service.ask(model, "simulate", {"at": inputs.grid, "count": 100, "seed": 1, "include_noise": True, "thresholds": [3]})
+        service.ask(
+            model, "simulate", {"at": inputs.grid, "count": 100, "seed": 1, "include_noise": True, "thresholds": [3]}
+        )
         return {**service.ask(model, "predict", {"at": inputs.grid}), "solver": model["solver"]}
 
     seconds, reply = timed(ours)
     peer_seconds, (mean, _, _) = timed(lambda: peers.sklearn_story(inputs.some_tracks(4000), inputs.cells))
-    check = f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}" if len(rows) == 4000 else reply["solver"]
+    check = (
+        f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}" if len(rows) == 4000 else reply["solver"]
+    )
     return Row(seconds, "scikit-learn, 4,000 rows", peer_seconds, check)
 
 
@@ -83,7 +91,9 @@ def mean_map(service: Service, inputs: Inputs) -> Row:
     model, peer = service.fit(service.upload(rows), GLACIER), peers.sklearn_glacier(rows)
     seconds, reply = timed(lambda: service.ask(model, "predict", {"at": inputs.grid, "outputs": ["mean"]}))
     peer_seconds, mean = timed(lambda: peer.predict(inputs.cells))
-    return Row(seconds, "scikit-learn", peer_seconds, f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}")
+    return Row(
+        seconds, "scikit-learn", peer_seconds, f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}"
+    )
 
 
 @job("Matérn by maximum likelihood, 2,000 rows")
@@ -92,7 +102,9 @@ def likelihood(service: Service, inputs: Inputs) -> Row:
     spec = {**SLOPE, "kernel": {"type": "matern", "length_scale": {}}, "mean": GLACIER["mean"], "fit": {"method": "ml"}}
     seconds, model = timed(lambda: service.fit(service.upload(rows), spec))
     peer_seconds, peak = timed(lambda: peers.sklearn_likelihood(rows))
-    return Row(seconds, "scikit-learn", peer_seconds, f"log-likelihood {model['log_likelihood']:.3f} against {peak:.3f}")
+    return Row(
+        seconds, "scikit-learn", peer_seconds, f"log-likelihood {model['log_likelihood']:.3f} against {peak:.3f}"
+    )
 
 
 @job("2,000 × 2,000 grid, mean and sd, 500 rows")
@@ -107,13 +119,17 @@ def variogram(service: Service, inputs: Inputs) -> Row:
     dataset = service.upload(inputs.tracks)
     seconds, reply = timed(lambda: service.post(f"/v1/datasets/{dataset}/variogram", SLOPE))
     peer = peers.gstat("variogram", inputs.tracks, inputs.cells)
-    return Row(seconds, "gstat", peer["seconds"], f"first bin {reply['semivariance'][0]:.4f} against {peer['value']:.4f}")
+    return Row(
+        seconds, "gstat", peer["seconds"], f"first bin {reply['semivariance'][0]:.4f} against {peer['value']:.4f}"
+    )
 
 
 @job("Ordinary kriging, 4,000 rows")
 def ordinary(service: Service, inputs: Inputs) -> Row:
     rows = inputs.some_tracks(4000)
-    seconds, reply = timed(lambda: service.ask(service.fit(service.upload(rows), ORDINARY), "predict", {"at": inputs.grid}))
+    seconds, reply = timed(
+        lambda: service.ask(service.fit(service.upload(rows), ORDINARY), "predict", {"at": inputs.grid})
+    )
     peer_seconds, mean = timed(lambda: peers.pykrige_map(rows, inputs.cells))
     return Row(seconds, "PyKrige", peer_seconds, f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}")
 
@@ -121,7 +137,9 @@ def ordinary(service: Service, inputs: Inputs) -> Row:
 @job("Leave one out, 300 rows")
 def leave_one_out(service: Service, inputs: Inputs) -> Row:
     rows = inputs.some_tracks(300)
-    seconds, reply = timed(lambda: service.ask(service.fit(service.upload(rows), ORDINARY), "validate", {"method": "loo"}))
+    seconds, reply = timed(
+        lambda: service.ask(service.fit(service.upload(rows), ORDINARY), "validate", {"method": "loo"})
+    )
     peer = peers.gstat("loo", rows, inputs.cells)
     return Row(seconds, "gstat", peer["seconds"], f"RMSE {reply['scores']['rmse']:.5f} against {peer['value']:.5f}")
 
@@ -170,7 +188,12 @@ def million(service: Service, _: Inputs) -> Row:
 @job("100 simulations of a 1,000 × 1,000 grid, 100,000 rows")
 def large_simulation(service: Service, _: Inputs) -> Row:
     model = service.fit(service.upload(noisy_field(100_000)), FITTED)
-    request = {"at": {"grid": {"bounds": [0, 0, 1, 1], "cell": 0.001}}, "count": 100, "outputs": ["mean", "sd"], "thresholds": [1]}
+    request = {
+        "at": {"grid": {"bounds": [0, 0, 1, 1], "cell": 0.001}},
+        "count": 100,
+        "outputs": ["mean", "sd"],
+        "thresholds": [1],
+    }
     return Row(timed(lambda: service.ask(model, "simulate", request))[0])
 
 
@@ -182,12 +205,19 @@ def against_dense(service: Service, rows: pd.DataFrame, kernel: Json, solver: st
         return service.ask(service.fit(dataset, spec), "predict", {"at": at})
 
     (seconds, reply), (dense_seconds, dense) = timed(lambda: solve(solver)), timed(lambda: solve("dense"))
-    return Row(seconds, "our dense", dense_seconds, f"sds differ by {np.abs(inside(reply['sd']) - inside(dense['sd'])).max():.0e}")
+    return Row(
+        seconds,
+        "our dense",
+        dense_seconds,
+        f"sds differ by {np.abs(inside(reply['sd']) - inside(dense['sd'])).max():.0e}",
+    )
 
 
 @job("Sparse solver, 20,000 rows")
 def sparse(service: Service, _: Inputs) -> Row:
-    return against_dense(service, noisy_field(20000), {"type": "spherical", "variance": 1, "length_scale": 0.03}, "sparse")
+    return against_dense(
+        service, noisy_field(20000), {"type": "spherical", "variance": 1, "length_scale": 0.03}, "sparse"
+    )
 
 
 @job("Grid solver, 20,000 rows")

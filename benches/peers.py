@@ -22,7 +22,9 @@ def points(rows: pd.DataFrame) -> Array:
 
 def sklearn_glacier(rows: pd.DataFrame) -> GaussianProcessRegressor:
     kernel = 3 * RBF(80000) + 2 * Matern(80000, nu=0.5) + WhiteKernel(0.5)
-    return GaussianProcessRegressor(kernel, alpha=rows.slope_sd.to_numpy() ** 2, optimizer=None).fit(points(rows), rows.slope)
+    return GaussianProcessRegressor(kernel, alpha=rows.slope_sd.to_numpy() ** 2, optimizer=None).fit(
+        points(rows), rows.slope
+    )
 
 
 def sklearn_story(rows: pd.DataFrame, cells: Array) -> tuple[Array, Array, Array]:
@@ -62,4 +64,6 @@ def gstat(job: str, rows: pd.DataFrame, cells: Array) -> Json:
     with tempfile.TemporaryDirectory() as folder:
         rows.to_csv(Path(folder) / "rows.csv", index=False)
         pd.DataFrame(cells, columns=["x", "y"]).to_csv(Path(folder) / "cells.csv", index=False)
-        return dict(json.loads(subprocess.check_output(["Rscript", Path(__file__).with_name("gstat.R"), job], cwd=folder)))
+        return dict(
+            json.loads(subprocess.check_output(["Rscript", Path(__file__).with_name("gstat.R"), job], cwd=folder))
+        )

@@ -12,7 +12,9 @@ from service import ROOT, running
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only jobs whose title holds one of these")
-    parser.add_argument("--data", type=Path, help="a folder with tracks.csv, basin.geojson and modis_{train,test}.csv.gz")
+    parser.add_argument(
+        "--data", type=Path, help="a folder with tracks.csv, basin.geojson and modis_{train,test}.csv.gz"
+    )
     parser.add_argument("--binary", type=Path, help="a kriged to time, in place of a new release build")
     arguments = parser.parse_args()
     if not arguments.binary:

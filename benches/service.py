@@ -53,7 +53,9 @@ class Service:
         except psutil.NoSuchProcess:
             pass
 
-    def send(self, path: str, body: Json | bytes, media_type: str = "application/json", prefer: str = "wait=3600") -> bytes:
+    def send(
+        self, path: str, body: Json | bytes, media_type: str = "application/json", prefer: str = "wait=3600"
+    ) -> bytes:
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, data, {"Content-Type": media_type, "Prefer": prefer})
         try:

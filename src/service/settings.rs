@@ -49,7 +49,7 @@ pub struct Settings {
     #[arg(long, env = "KRIGED_QUEUE_LIMIT", default_value_t = 128, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub queue_limit: u32,
     /// Seconds for which one job may run.
-    #[arg(long, env = "KRIGED_JOB_TIMEOUT", default_value_t = 6 * 3600)]
+    #[arg(long, env = "KRIGED_JOB_TIMEOUT", default_value_t = 6 * 3600, value_parser = clap::value_parser!(u32).range(1..))]
     pub job_timeout: u32,
     /// Seconds for which a job's result and idempotency key are kept.
     #[arg(long, env = "KRIGED_RESULT_TTL", default_value_t = 24 * 3600)]

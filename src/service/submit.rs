@@ -37,9 +37,11 @@ impl Service {
         let deadline = Instant::now() + submission.wait.unwrap_or_default();
         if submission.wait.is_some() && submission.idempotency.is_none() {
             let mut task = Task::start(self, submission.operation.clone(), submission.body.clone(), false);
+            let status = task.status.clone();
             let finished = tokio::select! {
                 staged = task.finish() => Some(staged),
                 () = sleep_until(deadline) => None,
+                failure = self.overrun(&status) => Some(Err(failure)),
                 () = self.stopped.cancelled() => None,
             };
             match finished {

@@ -1,6 +1,6 @@
 //! One operation at work on a blocking thread, from its body to blobs that are ready to publish.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -27,6 +27,7 @@ pub struct Status {
     cancellation: CancellationToken,
     /// For threads or memory.
     pub is_waiting: AtomicBool,
+    pub seconds_worked: AtomicU32,
     /// A job has been promised, so a full queue is no reason to refuse it.
     pub is_job: AtomicBool,
     /// It stopped because this replica takes no long work.

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 use tracing::Instrument;
 
-use super::task::{Staged, Task};
+use super::task::{Staged, Status, Task};
 use super::{Service, submit};
 use crate::store::{JobRecord, Lease};
 use crate::wire::{Failure, Result};
@@ -21,7 +21,7 @@ const MAX_ATTEMPTS: i64 = 4;
 const ORPHAN_AGE: Duration = Duration::from_secs(900);
 
 impl Service {
-    /// Claims only while nothing here is waiting, so that an idle replica gets the next job.
+    /// Holds two jobs at most, so that a short one can pass a long one and other replicas get the rest.
     pub(super) async fn work(self: Arc<Self>) {
         let hands = Arc::new(Semaphore::new(2));
         while let Ok(hand) = hands.clone().acquire_owned().await {
@@ -57,32 +57,23 @@ impl Service {
     /// Keeps the lease while the task runs, and then stores how it ended.
     pub(super) async fn tend(self: Arc<Self>, record: JobRecord, mut task: Task) {
         let (lease, status) = (&record.lease, task.status.clone());
-        let limit = Duration::from_secs(self.settings.job_timeout.into());
         let work = async { self.succeed(task.finish().await?, &record).await };
         let heartbeat = async {
-            let (mut worked, mut last) = (Duration::ZERO, Instant::now());
-            while worked <= limit {
-                let is_running = !status.is_waiting.load(Relaxed);
+            loop {
                 // Through an outage the work goes on. If the lease is lost meanwhile, the next beat says so.
-                if matches!(self.store.renew(lease, is_running, status.control.fraction_done()).await, Ok(false)) {
-                    // The row may have ended by this task's own success, whose last steps must not be cut short.
-                    sleep(HEARTBEAT).await;
+                let renewal =
+                    self.store.renew(lease, !status.is_waiting.load(Relaxed), status.control.fraction_done()).await;
+                // The row may have ended by this task's own success, whose last steps must not be cut short.
+                sleep(HEARTBEAT).await;
+                if matches!(renewal, Ok(false)) {
                     return Failure::cancelled();
                 }
-                sleep(HEARTBEAT).await;
-                worked += std::mem::replace(&mut last, Instant::now()).elapsed() * u32::from(is_running);
             }
-            Failure::invalid(
-                "",
-                format!(
-                    "the job ran past the limit of {} s; ask for less, or raise KRIGED_JOB_TIMEOUT",
-                    limit.as_secs()
-                ),
-            )
         };
         let outcome = tokio::select! {
             outcome = work => outcome,
             failure = heartbeat => Err(failure),
+            failure = self.overrun(&status) => Err(failure),
             () = self.stopped.cancelled() => Err(Failure::new(503, "the server is stopping")),
         };
         drop(task);
@@ -90,6 +81,19 @@ impl Service {
             Ok(()) => self.job_ended.notify_waiters(),
             Err(failure) => self.give_up(lease, failure).await,
         }
+    }
+
+    /// Ends once the task has worked for as long as it may. Waiting for its turn does not count.
+    pub(super) async fn overrun(&self, status: &Status) -> Failure {
+        let limit = self.settings.job_timeout;
+        while status.seconds_worked.load(Relaxed) < limit {
+            sleep(Duration::from_secs(1)).await;
+            status.seconds_worked.fetch_add(u32::from(!status.is_waiting.load(Relaxed)), Relaxed);
+        }
+        Failure::invalid(
+            "",
+            format!("the job ran past the limit of {limit} s; ask for less, or raise KRIGED_JOB_TIMEOUT"),
+        )
     }
 
     async fn succeed(&self, mut staged: Staged, record: &JobRecord) -> Result<()> {

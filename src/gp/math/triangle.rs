@@ -9,7 +9,7 @@ use super::linalg::{self, Matrix, View, ViewMut};
 use crate::gp::{Progress, Result};
 
 /// Rows of a panel that one thread takes at a time.
-const ROW_TILE: usize = 512;
+const ROW_TILE: usize = 576;
 
 pub struct Triangle {
     size: usize,
@@ -25,12 +25,13 @@ impl Triangle {
         Self { size, width, panels: panels.collect() }
     }
 
-    /// Wide panels multiply faster, but waste the upper half of their top block.
+    /// Wide panels multiply faster, but waste the upper half of their top block. Multiples of 48 fill the
+    /// register tiles of both AVX2 and AVX-512 products.
     fn panel_width(size: usize) -> usize {
         match size {
-            0..=600 => 64,
-            601..=2500 => 128,
-            _ => 256,
+            0..=600 => 48,
+            601..=2500 => 144,
+            _ => 384,
         }
     }
 

@@ -139,9 +139,11 @@ fn tightened(
         () if 4 * model.problem.len() < points.len() => &[Arrangement::DataFirst, Arrangement::Interleaved],
         () => &[Arrangement::Interleaved, Arrangement::DataFirst],
     };
-    for (rung, &arrangement) in rungs(model, points.len(), draws).1.flat_map(|rung| arrangements.iter().map(move |arrangement| (rung, arrangement))) {
-        let sampler = match ErrorSampler::new(member.factor.system(), kernel, points, arrangement, rung, progress)
-        {
+    for (rung, &arrangement) in rungs(model, points.len(), draws)
+        .1
+        .flat_map(|rung| arrangements.iter().map(move |arrangement| (rung, arrangement)))
+    {
+        let sampler = match ErrorSampler::new(member.factor.system(), kernel, points, arrangement, rung, progress) {
             Err(Error::NotPositiveDefinite) => continue,
             sampler => sampler?,
         };

@@ -22,8 +22,7 @@ pub fn cholesky(mut matrix: ViewMut) -> Result<()> {
     let stack = MemStack::new(&mut scratch);
     // The library's unblocked case is slow well below its default threshold.
     let mut blocking: faer::Spec<LltParams, f64> = Default::default();
-    (blocking.recursion_threshold, blocking.block_size) =
-        (16, 32);
+    (blocking.recursion_threshold, blocking.block_size) = (16, 32);
     cholesky_in_place(matrix.view_mut().into_faer(), Default::default(), Par::Seq, stack, blocking)
         .map_err(|_| Error::NotPositiveDefinite)?;
     super::clear_upper(matrix);

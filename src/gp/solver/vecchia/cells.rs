@@ -81,7 +81,7 @@ impl<'a> Lattice<'a> {
         let dims = targets.dims();
         let half_side = |axis: usize| 0.5 * self.side * 0.5f64.powi(((depth + dims - 1 - axis) / dims) as i32);
         let half_diagonal = (0..dims).map(|axis| half_side(axis).powi(2)).sum::<f64>().sqrt();
-        
+
         if half_diagonal <= COVER * radius {
             let mut found = Vec::new();
             self.layout.tree.nearest(&cell.centre, self.reaches.nearest, self.usable, &mut found);

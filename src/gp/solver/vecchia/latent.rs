@@ -174,7 +174,6 @@ impl Latent {
             let error = dots(&work, &work);
             (0..WIDTH).for_each(|lane| is_open[lane] &= error[lane] > tolerances[lane]);
             if is_open == [false; WIDTH] {
-                
                 return Ok(solution);
             }
             let ratio = |above: Quad, below: Quad| {

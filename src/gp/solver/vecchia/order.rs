@@ -20,7 +20,9 @@ impl Order {
     /// The first `count` rows in their own order, and then the rest in theirs.
     pub fn in_two_parts(points: &Points, count: usize) -> Self {
         let parts = [0..count, count..points.len()].into_iter().filter(|part| !part.is_empty());
-        let rows = parts.flat_map(|part| Self::new(&points.slice(part.clone())).rows.into_iter().map(move |row| row + part.start as u32));
+        let rows = parts.flat_map(|part| {
+            Self::new(&points.slice(part.clone())).rows.into_iter().map(move |row| row + part.start as u32)
+        });
         Self { rows: rows.collect(), level_ends: Vec::new() }
     }
 

@@ -52,7 +52,6 @@ impl Reach {
         variances: &mut Lanes,
         mut each: impl FnMut(u32, &Lanes),
     ) {
-        
         vectorised!({
             weights.for_each(
                 #[inline(always)]

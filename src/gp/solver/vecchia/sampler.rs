@@ -64,9 +64,20 @@ impl ErrorSampler {
         let data = system.points.slice(0..if conditional { system.points.len() } else { 0 });
         let all = data.followed_by(targets);
         let sites = all.sites();
-        let field = System { points: Arc::new(all.select(&sites.first_rows)), kernel: kernel.clone(), noise: system.noise.clone() };
-        let leading = if arrangement == Arrangement::DataFirst { sites.first_rows.partition_point(|&row| row < data.len()) } else { 0 };
-        let layout = Layout::in_order(&field, Order::in_two_parts(&kernel.proximity(&field.points).scale(&field.points), leading));
+        let field = System {
+            points: Arc::new(all.select(&sites.first_rows)),
+            kernel: kernel.clone(),
+            noise: system.noise.clone(),
+        };
+        let leading = if arrangement == Arrangement::DataFirst {
+            sites.first_rows.partition_point(|&row| row < data.len())
+        } else {
+            0
+        };
+        let layout = Layout::in_order(
+            &field,
+            Order::in_two_parts(&kernel.proximity(&field.points).scale(&field.points), leading),
+        );
         drop((all, field));
         let mut position_of_site = vec![0; layout.len()];
         layout.order.rows.iter().enumerate().for_each(|(position, &site)| position_of_site[site as usize] = position);

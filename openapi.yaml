@@ -1,0 +1,2451 @@
+openapi: 3.1.0
+info:
+  title: kriged
+  description: Gaussian-process regression and kriging. A request that computes waits up to 30 s for its result, and then answers 202 with a job. Errors are RFC 9457 problem details. A key is needed only if the server has any.
+  version: 0.1.0
+paths:
+  /healthz:
+    get:
+      tags:
+      - service
+      summary: Whether the process is alive
+      operationId: healthz
+      responses:
+        '200':
+          description: It is
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - {}
+  /metrics:
+    get:
+      tags:
+      - service
+      summary: Prometheus metrics
+      operationId: metrics
+      responses:
+        '200':
+          description: The text exposition format
+          content:
+            text/plain:
+              schema:
+                type: string
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /openapi.yaml:
+    get:
+      tags:
+      - service
+      summary: This description
+      operationId: openapi
+      responses:
+        '200':
+          description: OpenAPI 3.1
+          content:
+            application/yaml:
+              schema:
+                type: object
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - {}
+  /readyz:
+    get:
+      tags:
+      - service
+      summary: Whether the database answers
+      operationId: readyz
+      responses:
+        '200':
+          description: It does
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - {}
+  /v1/comparisons:
+    post:
+      tags:
+      - models
+      summary: Rank models of one dataset and target
+      operationId: compare
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ComparisonRequest'
+        required: true
+      responses:
+        '200':
+          description: The best model first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Comparison'
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/datasets:
+    get:
+      tags:
+      - datasets
+      summary: List datasets
+      operationId: list_datasets
+      parameters:
+      - name: limit
+        in: query
+        description: Left out, 100.
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      - name: before
+        in: query
+        description: Lists what is older than this id.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Dataset'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    post:
+      tags:
+      - datasets
+      summary: Store a table
+      operationId: create_dataset
+      parameters:
+      - name: name
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: crs
+        in: query
+        description: The EPSG code of the coordinates.
+        required: false
+        schema:
+          type: string
+      - name: nodata
+        in: query
+        description: A number that marks a missing value.
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DatasetRequest'
+          text/csv:
+            schema:
+              type: string
+        required: true
+      responses:
+        '201':
+          description: The table is stored
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/datasets/{id}:
+    get:
+      tags:
+      - datasets
+      summary: Describe a dataset
+      operationId: get_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The dataset
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - datasets
+      summary: Delete a dataset
+      description: While a model uses it, the reply is 409.
+      operationId: delete_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Deleted
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/datasets/{id}/data:
+    get:
+      tags:
+      - datasets
+      summary: Read a dataset's values
+      operationId: get_dataset_data
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: format
+        in: query
+        description: Comes before the `Accept` header.
+        required: false
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The values
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DatasetData'
+            text/csv:
+              schema:
+                type: string
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/datasets/{id}/variogram:
+    post:
+      tags:
+      - datasets
+      summary: Compute a variogram, and fit a kernel to it
+      operationId: variogram
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/VariogramRequest'
+        required: true
+      responses:
+        '200':
+          description: The variogram
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Variogram'
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs:
+    get:
+      tags:
+      - jobs
+      summary: List jobs
+      operationId: list_jobs
+      parameters:
+      - name: limit
+        in: query
+        description: Left out, 100.
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      - name: before
+        in: query
+        description: Lists what is older than this id.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}:
+    get:
+      tags:
+      - jobs
+      summary: Read a job's status and progress
+      operationId: get_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The job
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - jobs
+      summary: Cancel a job
+      description: A job that has already ended stays as it is.
+      operationId: cancel_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The job as it now stands
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/result:
+    get:
+      tags:
+      - jobs
+      summary: Wait for a job's result
+      description: Gives what the request itself would have given, errors included. A cancelled job gives 409.
+      operationId: get_job_result
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The result
+          content:
+            application/json:
+              schema:
+                type: object
+            text/csv:
+              schema:
+                type: string
+        '201':
+          description: The model or dataset that the job stored
+          content:
+            application/json:
+              schema:
+                type: object
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/models:
+    get:
+      tags:
+      - models
+      summary: List models
+      operationId: list_models
+      parameters:
+      - name: limit
+        in: query
+        description: Left out, 100.
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      - name: before
+        in: query
+        description: Lists what is older than this id.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Model'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    post:
+      tags:
+      - models
+      summary: Fit and store a model
+      operationId: create_model
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelSpec'
+        required: true
+      responses:
+        '201':
+          description: The model is fitted and durably stored
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/models/{id}:
+    get:
+      tags:
+      - models
+      summary: Describe a model
+      operationId: get_model
+      parameters:
+      - name: id
+        in: path
+        description: A model's id, or a name, which means the newest model of that name.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The model
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - models
+      summary: Delete a model
+      operationId: delete_model
+      parameters:
+      - name: id
+        in: path
+        description: A model's id, or a name, which means the newest model of that name.
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Deleted
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/models/{id}/predict:
+    post:
+      tags:
+      - models
+      summary: Predict at points, a dataset, a grid or regions
+      operationId: predict
+      parameters:
+      - name: id
+        in: path
+        description: A model's id, or a name, which means the newest model of that name.
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictRequest'
+        required: true
+      responses:
+        '200':
+          description: The outputs that were asked for
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Estimates'
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/models/{id}/simulate:
+    post:
+      tags:
+      - models
+      summary: Draw joint simulations
+      operationId: simulate
+      parameters:
+      - name: id
+        in: path
+        description: A model's id, or a name, which means the newest model of that name.
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SimulateRequest'
+        required: true
+      responses:
+        '200':
+          description: The outputs that were asked for
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Estimates'
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/models/{id}/validate:
+    post:
+      tags:
+      - models
+      summary: Score a model on rows that it has not seen
+      operationId: validate
+      parameters:
+      - name: id
+        in: path
+        description: A model's id, or a name, which means the newest model of that name.
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ValidateRequest'
+        required: true
+      responses:
+        '200':
+          description: Predictions and scores
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Validation'
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+components:
+  schemas:
+    Approximation:
+      type: object
+      description: How far `vecchia` is from a better answer at sample targets, as root mean squares in units of the sd.
+      required:
+      - neighbours
+      - mean_error
+      - sd_error
+      properties:
+        neighbours:
+          type: integer
+          minimum: 0
+        mean_error:
+          type: number
+          format: double
+        sd_error:
+          type: number
+          format: double
+    At:
+      type: object
+      description: Exactly one of `points`, `dataset`, `grid` and `regions`.
+      properties:
+        points:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              $ref: '#/components/schemas/Coordinate'
+          description: A value for each input of each point.
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: A dataset's id. Columns are found by name, and rows that lack a value give null.
+        grid:
+          oneOf:
+          - $ref: '#/components/schemas/Grid'
+          - type: 'null'
+        regions:
+          type:
+          - object
+          - 'null'
+          description: GeoJSON polygons. The answer is the mean over each feature.
+        crs:
+          type:
+          - string
+          - 'null'
+          description: The CRS of the targets, if it is not the model's.
+        covariates:
+          type: object
+          description: 'For external drift: a value for each point, cell or region. Null gives null.'
+          additionalProperties:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+          propertyNames:
+            type: string
+        fixed:
+          type: object
+          description: 'For a grid or regions: the value of each input after the first two.'
+          additionalProperties:
+            $ref: '#/components/schemas/Coordinate'
+          propertyNames:
+            type: string
+      additionalProperties: false
+    Baseline:
+      type: object
+      required:
+      - rmse
+      properties:
+        rmse:
+          type: number
+          format: double
+    Baselines:
+      type: object
+      description: Simpler predictors on the same splits.
+      required:
+      - mean
+      - nearest
+      - idw
+      properties:
+        mean:
+          $ref: '#/components/schemas/Baseline'
+        nearest:
+          $ref: '#/components/schemas/Baseline'
+        idw:
+          $ref: '#/components/schemas/Baseline'
+          description: Inverse distance squared, over the 12 nearest rows.
+    Block:
+      type: object
+      description: The mean over a block around each target, on a cell-centred lattice.
+      required:
+      - size
+      properties:
+        size:
+          type: array
+          items:
+            type: number
+            format: double
+          description: Along the leading inputs, in the targets' units.
+        points_per_side:
+          type:
+          - integer
+          - 'null'
+          description: Left out, 4.
+          minimum: 0
+      additionalProperties: false
+    BlockSize:
+      oneOf:
+      - type: number
+        format: double
+      - type: array
+        items:
+          type: number
+          format: double
+      description: One side for both coordinates, or a side for each leading input.
+    Candidate:
+      type: object
+      required:
+      - description
+      - score
+      properties:
+        description:
+          type: string
+        score:
+          type: number
+          format: double
+          description: The negative log-likelihood on the rows that were compared, plus a penalty for each parameter.
+    Coefficient:
+      type: object
+      required:
+      - name
+      - value
+      - standard_error
+      properties:
+        name:
+          type: string
+        value:
+          type: number
+          format: double
+        standard_error:
+          type: number
+          format: double
+    ColumnSummary:
+      type: object
+      required:
+      - name
+      - type
+      - missing
+      - min
+      - max
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/ColumnType'
+        missing:
+          type: integer
+          minimum: 0
+        min:
+          description: A number, an ISO 8601 time, or null for text.
+        max: {}
+    ColumnType:
+      type: string
+      enum:
+      - number
+      - time
+      - text
+    Compared:
+      type: object
+      required:
+      - id
+      - log_likelihood
+      - aic
+      - bic
+      - scores
+      properties:
+        id:
+          type: string
+        name:
+          type:
+          - string
+          - 'null'
+        log_likelihood:
+          type: number
+          format: double
+        aic:
+          type: number
+          format: double
+        bic:
+          type: number
+          format: double
+        scores:
+          $ref: '#/components/schemas/Scores'
+    Comparison:
+      type: object
+      required:
+      - items
+      - warnings
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Compared'
+          description: Lowest `crps` first.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    ComparisonRequest:
+      type: object
+      description: The other fields choose the cross-validation, as in `validate`.
+      required:
+      - models
+      properties:
+        models:
+          type: array
+          items:
+            type: string
+          description: Ids or names of models of one dataset and target.
+        method:
+          $ref: '#/components/schemas/ValidationMethod'
+        folds:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+        block_size:
+          oneOf:
+          - $ref: '#/components/schemas/BlockSize'
+          - type: 'null'
+        dataset:
+          type:
+          - string
+          - 'null'
+        seed:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          minimum: 0
+      additionalProperties: false
+    Coordinate:
+      type:
+      - number
+      - string
+      description: A number, or an ISO 8601 time, which counts days since 1970-01-01.
+    Dataset:
+      type: object
+      required:
+      - id
+      - created_at
+      - row_count
+      - columns
+      properties:
+        id:
+          type: string
+        name:
+          type:
+          - string
+          - 'null'
+        crs:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+        row_count:
+          type: integer
+          minimum: 0
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/ColumnSummary'
+    DatasetData:
+      type: object
+      required:
+      - columns
+      properties:
+        columns:
+          type: object
+          additionalProperties:
+            type: array
+            items: {}
+          propertyNames:
+            type: string
+    DatasetRequest:
+      type: object
+      description: A table, as either `columns` or `records`. A cell is a number, a string or null.
+      properties:
+        name:
+          type:
+          - string
+          - 'null'
+        crs:
+          type:
+          - string
+          - 'null'
+          description: The EPSG code of the coordinates.
+          example: EPSG:3413
+        nodata:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: A number that marks a missing value.
+        columns:
+          type:
+          - object
+          - 'null'
+          additionalProperties:
+            type: array
+            items: {}
+          propertyNames:
+            type: string
+        records:
+          type:
+          - array
+          - 'null'
+          items:
+            type: object
+            additionalProperties: {}
+            propertyNames:
+              type: string
+      additionalProperties: false
+      example:
+        columns:
+          x:
+          - 0
+          - 1
+          - 2
+          - 3
+          y:
+          - 0.1
+          - 0.8
+          - 0.9
+          - 0.1
+    DatasetSource:
+      oneOf:
+      - type: string
+      - $ref: '#/components/schemas/DatasetRequest'
+      description: A dataset's id, or a dataset to store along with the model.
+    Estimated:
+      type: object
+      required:
+      - pointer
+      - value
+      properties:
+        pointer:
+          type: string
+          description: Its place in `spec`.
+        value:
+          type: number
+          format: double
+          description: The estimate, or the posterior median.
+        posterior:
+          oneOf:
+          - $ref: '#/components/schemas/PosteriorSummary'
+          - type: 'null'
+    Estimates:
+      type: object
+      description: Holds what was asked for. Each innermost list has a value for each target, or null where there is none.
+      required:
+      - model
+      - warnings
+      properties:
+        model:
+          type: string
+          description: The id of the model that answered.
+        grid:
+          oneOf:
+          - $ref: '#/components/schemas/GridReply'
+          - type: 'null'
+        seed:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Of a simulation.
+          minimum: 0
+        mean:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - number
+            - 'null'
+            format: double
+        sd:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - number
+            - 'null'
+            format: double
+        variance:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - number
+            - 'null'
+            format: double
+        covariance:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+        draws:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+        quantiles:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+          description: A list for each probability.
+        exceedance:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+          description: For each threshold, the probability of being above it, or the share of draws above it.
+        fraction_above:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+          description: For each threshold and draw, the share of targets above it.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    Estimator:
+      type: string
+      enum:
+      - matheron
+      - cressie
+    FieldError:
+      type: object
+      required:
+      - pointer
+      - detail
+      properties:
+        pointer:
+          type: string
+          description: A JSON pointer into the request body.
+          example: /kernel/length_scale
+        detail:
+          type: string
+    Fit:
+      type: object
+      properties:
+        method:
+          $ref: '#/components/schemas/FitMethod'
+        seed:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Of `mcmc`. Left out, one is chosen.
+          minimum: 0
+        draws:
+          type:
+          - integer
+          - 'null'
+          description: Of `mcmc`, over all chains. Left out, 1,000.
+          minimum: 0
+        max_lag:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Of `variogram`.
+        bins:
+          type:
+          - integer
+          - 'null'
+          description: Of `variogram`.
+          minimum: 0
+      additionalProperties: false
+    FitMethod:
+      type: string
+      enum:
+      - reml
+      - ml
+      - variogram
+      - mcmc
+    Grid:
+      type: object
+      description: Values are at cell centres, row by row from the north-west corner.
+      required:
+      - bounds
+      - cell
+      properties:
+        bounds:
+          type: array
+          items:
+            type: number
+            format: double
+          description: xmin, ymin, xmax, ymax. They grow east and south to a whole number of cells.
+        cell:
+          type: number
+          format: double
+        mask:
+          type:
+          - object
+          - 'null'
+          description: GeoJSON polygons. Cells whose centre lies outside give null.
+        mask_crs:
+          type:
+          - string
+          - 'null'
+          description: The CRS of the mask, if it is not the grid's.
+      additionalProperties: false
+    GridReply:
+      type: object
+      required:
+      - shape
+      - bounds
+      - cell
+      properties:
+        shape:
+          type: array
+          items:
+            type: integer
+            minimum: 0
+          description: Rows and columns.
+        bounds:
+          type: array
+          items:
+            type: number
+            format: double
+        cell:
+          type: number
+          format: double
+        crs:
+          type:
+          - string
+          - 'null'
+    Health:
+      type: object
+      required:
+      - status
+      - version
+      properties:
+        status:
+          type: string
+        version:
+          type: string
+    Job:
+      type: object
+      required:
+      - id
+      - status
+      - progress
+      - operation
+      - created_at
+      properties:
+        id:
+          type: string
+        status:
+          $ref: '#/components/schemas/JobStatus'
+        progress:
+          type: number
+          format: double
+          description: From 0 to 1.
+        operation:
+          type: string
+          example: fit
+        created_at:
+          type: string
+        error:
+          oneOf:
+          - $ref: '#/components/schemas/Problem'
+            description: Why it failed.
+          - type: 'null'
+    JobStatus:
+      type: string
+      enum:
+      - queued
+      - running
+      - succeeded
+      - failed
+      - cancelled
+    Kernel:
+      type: object
+      description: A covariance function. Each type takes only its own fields.
+      required:
+      - type
+      properties:
+        type:
+          $ref: '#/components/schemas/KernelType'
+        variance:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: Left out of a factor of a product it is 1, except in the first when no factor gives one.
+          - type: 'null'
+        length_scale:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: Left out, one is fitted for each input, and one for the two coordinates of a CRS.
+          - type: 'null'
+        azimuth_deg:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: The bearing of the first length scale, clockwise from north. Left out, there is no rotation.
+          - type: 'null'
+        nu:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: The smoothness of `matern`. Left out, it is 1.5.
+          - type: 'null'
+        alpha:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: Of `rational_quadratic`.
+          - type: 'null'
+        period:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: Of `periodic`.
+          - type: 'null'
+        bias:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: Of `linear`.
+          - type: 'null'
+        offset:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: Of `linear`. Left out, it is the mean of each input.
+          - type: 'null'
+        inputs:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: Restricts the term to some of the model's inputs.
+        terms:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Kernel'
+          description: Of `sum` and `product`.
+        formula:
+          type:
+          - string
+          - 'null'
+          description: 'Of `expression`: the covariance, in `a_<input>`, `b_<input>`, the distance `d` and the `parameters`.'
+        parameters:
+          type:
+          - object
+          - 'null'
+          additionalProperties:
+            $ref: '#/components/schemas/Parameter'
+          propertyNames:
+            type: string
+      additionalProperties: false
+    KernelType:
+      type: string
+      enum:
+      - squared_exponential
+      - exponential
+      - matern
+      - rational_quadratic
+      - spherical
+      - wendland
+      - periodic
+      - linear
+      - constant
+      - nugget
+      - sum
+      - product
+      - expression
+    Mean:
+      type: object
+      properties:
+        type:
+          $ref: '#/components/schemas/MeanType'
+        value:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Of a `known` mean.
+        degree:
+          type:
+          - integer
+          - 'null'
+          description: Of a `polynomial`. Left out, it is 1.
+          minimum: 0
+        covariates:
+          type: array
+          items:
+            type: string
+          description: Columns for external drift.
+      additionalProperties: false
+    MeanType:
+      type: string
+      enum:
+      - known
+      - constant
+      - polynomial
+    Model:
+      allOf:
+      - $ref: '#/components/schemas/VariogramShape'
+      - type: object
+        required:
+        - id
+        - created_at
+        - spec
+        - solver
+        - rows_used
+        - log_likelihood
+        - aic
+        - bic
+        - coefficients
+        - parameters
+        - warnings
+        properties:
+          id:
+            type: string
+          name:
+            type:
+            - string
+            - 'null'
+          created_at:
+            type: string
+          spec:
+            $ref: '#/components/schemas/ModelSpec'
+            description: The request, with every default filled in and every parameter a number.
+          solver:
+            $ref: '#/components/schemas/SolverType'
+          rows_used:
+            type: integer
+            minimum: 0
+          log_likelihood:
+            type: number
+            format: double
+            description: At the generalised least-squares mean, with the Jacobian of any transform.
+          aic:
+            type: number
+            format: double
+          bic:
+            type: number
+            format: double
+          coefficients:
+            type: array
+            items:
+              $ref: '#/components/schemas/Coefficient'
+            description: Of the mean, in the units of the inputs and covariates.
+          parameters:
+            type: array
+            items:
+              $ref: '#/components/schemas/Estimated'
+            description: The parameters that were estimated.
+          candidates:
+            type: array
+            items:
+              $ref: '#/components/schemas/Candidate'
+            description: 'With no kernel given: those that were tried, the chosen one first.'
+          approximation:
+            oneOf:
+            - $ref: '#/components/schemas/Approximation'
+            - type: 'null'
+          warnings:
+            type: array
+            items:
+              $ref: '#/components/schemas/Warning'
+    ModelSpec:
+      type: object
+      required:
+      - dataset
+      - inputs
+      - target
+      properties:
+        name:
+          type:
+          - string
+          - 'null'
+          description: In a URL, a name stands for the newest model that has it.
+        dataset:
+          $ref: '#/components/schemas/DatasetSource'
+        inputs:
+          type: array
+          items:
+            type: string
+          description: With a CRS, the first two are easting and northing, or longitude and latitude.
+        target:
+          type: string
+        crs:
+          type:
+          - string
+          - 'null'
+          description: An EPSG code to project the coordinates to, or `none` if the inputs are not coordinates.
+        kernel:
+          oneOf:
+          - $ref: '#/components/schemas/Kernel'
+            description: Left out, a Matérn kernel is chosen from the data.
+          - type: 'null'
+        noise:
+          $ref: '#/components/schemas/Noise'
+        mean:
+          $ref: '#/components/schemas/Mean'
+        transform:
+          oneOf:
+          - $ref: '#/components/schemas/Transform'
+          - type: 'null'
+        fit:
+          $ref: '#/components/schemas/Fit'
+        solver:
+          $ref: '#/components/schemas/Solver'
+      additionalProperties: false
+      example:
+        name: demo
+        inputs:
+        - x
+        target: y
+        dataset:
+          columns:
+            x:
+            - 0
+            - 1
+            - 2
+            - 3
+            - 4
+            - 5
+            y:
+            - 0.1
+            - 0.8
+            - 0.9
+            - 0.1
+            - -0.8
+            - -1.0
+    Noise:
+      type: object
+      properties:
+        variance:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: A measurement error common to all rows. Left out, it is fitted.
+          - type: 'null'
+        sd_column:
+          type:
+          - string
+          - 'null'
+          description: A known error for each row, in the target's own units.
+        variance_column:
+          type:
+          - string
+          - 'null'
+      additionalProperties: false
+    Page_Dataset:
+      type: object
+      description: Newest first.
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - created_at
+            - row_count
+            - columns
+            properties:
+              id:
+                type: string
+              name:
+                type:
+                - string
+                - 'null'
+              crs:
+                type:
+                - string
+                - 'null'
+              created_at:
+                type: string
+              row_count:
+                type: integer
+                minimum: 0
+              columns:
+                type: array
+                items:
+                  $ref: '#/components/schemas/ColumnSummary'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The URL of the next page.
+    Page_Job:
+      type: object
+      description: Newest first.
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - status
+            - progress
+            - operation
+            - created_at
+            properties:
+              id:
+                type: string
+              status:
+                $ref: '#/components/schemas/JobStatus'
+              progress:
+                type: number
+                format: double
+                description: From 0 to 1.
+              operation:
+                type: string
+                example: fit
+              created_at:
+                type: string
+              error:
+                oneOf:
+                - $ref: '#/components/schemas/Problem'
+                  description: Why it failed.
+                - type: 'null'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The URL of the next page.
+    Page_Model:
+      type: object
+      description: Newest first.
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/VariogramShape'
+            - type: object
+              required:
+              - id
+              - created_at
+              - spec
+              - solver
+              - rows_used
+              - log_likelihood
+              - aic
+              - bic
+              - coefficients
+              - parameters
+              - warnings
+              properties:
+                id:
+                  type: string
+                name:
+                  type:
+                  - string
+                  - 'null'
+                created_at:
+                  type: string
+                spec:
+                  $ref: '#/components/schemas/ModelSpec'
+                  description: The request, with every default filled in and every parameter a number.
+                solver:
+                  $ref: '#/components/schemas/SolverType'
+                rows_used:
+                  type: integer
+                  minimum: 0
+                log_likelihood:
+                  type: number
+                  format: double
+                  description: At the generalised least-squares mean, with the Jacobian of any transform.
+                aic:
+                  type: number
+                  format: double
+                bic:
+                  type: number
+                  format: double
+                coefficients:
+                  type: array
+                  items:
+                    $ref: '#/components/schemas/Coefficient'
+                  description: Of the mean, in the units of the inputs and covariates.
+                parameters:
+                  type: array
+                  items:
+                    $ref: '#/components/schemas/Estimated'
+                  description: The parameters that were estimated.
+                candidates:
+                  type: array
+                  items:
+                    $ref: '#/components/schemas/Candidate'
+                  description: 'With no kernel given: those that were tried, the chosen one first.'
+                approximation:
+                  oneOf:
+                  - $ref: '#/components/schemas/Approximation'
+                  - type: 'null'
+                warnings:
+                  type: array
+                  items:
+                    $ref: '#/components/schemas/Warning'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The URL of the next page.
+    Parameter:
+      oneOf:
+      - type: number
+        format: double
+      - $ref: '#/components/schemas/Steering'
+      - type: array
+        items:
+          $ref: '#/components/schemas/Parameter'
+      description: A number is fixed. An object, even `{}`, is fitted. Lengths and offsets may be a list, with one per input.
+    PosteriorSummary:
+      type: object
+      required:
+      - mean
+      - sd
+      - median
+      - interval_95
+      properties:
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        interval_95:
+          type: array
+          items:
+            type: number
+            format: double
+        r_hat:
+          type:
+          - number
+          - 'null'
+          format: double
+        effective_sample_size:
+          type:
+          - number
+          - 'null'
+          format: double
+    PredictOutput:
+      type: string
+      enum:
+      - mean
+      - sd
+      - variance
+      - covariance
+    PredictRequest:
+      type: object
+      required:
+      - at
+      properties:
+        at:
+          $ref: '#/components/schemas/At'
+        outputs:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/PredictOutput'
+          description: Left out, `mean` and `sd`.
+        quantiles:
+          type: array
+          items:
+            type: number
+            format: double
+          description: Probabilities between 0 and 1.
+        thresholds:
+          type: array
+          items:
+            type: number
+            format: double
+        include_noise:
+          type: boolean
+          description: 'Adds `noise.variance`: a new measurement, rather than the signal itself.'
+        block:
+          oneOf:
+          - $ref: '#/components/schemas/Block'
+          - type: 'null'
+      additionalProperties: false
+      example:
+        at:
+          points:
+          - - 2.5
+    Prior:
+      oneOf:
+      - type: object
+        required:
+        - median
+        - log_sd
+        - type
+        properties:
+          median:
+            type: number
+            format: double
+          log_sd:
+            type: number
+            format: double
+          type:
+            type: string
+            enum:
+            - log_normal
+      - type: object
+        required:
+        - mean
+        - sd
+        - type
+        properties:
+          mean:
+            type: number
+            format: double
+          sd:
+            type: number
+            format: double
+          type:
+            type: string
+            enum:
+            - normal
+      - type: object
+        required:
+        - sd
+        - type
+        properties:
+          sd:
+            type: number
+            format: double
+          type:
+            type: string
+            enum:
+            - half_normal
+      - type: object
+        required:
+        - scale
+        - type
+        properties:
+          scale:
+            type: number
+            format: double
+          type:
+            type: string
+            enum:
+            - half_cauchy
+      - type: object
+        required:
+        - rate
+        - type
+        properties:
+          rate:
+            type: number
+            format: double
+          type:
+            type: string
+            enum:
+            - exponential
+      - type: object
+        required:
+        - shape
+        - rate
+        - type
+        properties:
+          shape:
+            type: number
+            format: double
+          rate:
+            type: number
+            format: double
+          type:
+            type: string
+            enum:
+            - gamma
+      - type: object
+        required:
+        - shape
+        - scale
+        - type
+        properties:
+          shape:
+            type: number
+            format: double
+          scale:
+            type: number
+            format: double
+          type:
+            type: string
+            enum:
+            - inverse_gamma
+      - type: object
+        required:
+        - type
+        properties:
+          min:
+            type:
+            - number
+            - 'null'
+            format: double
+          max:
+            type:
+            - number
+            - 'null'
+            format: double
+          type:
+            type: string
+            enum:
+            - uniform
+      - type: object
+        required:
+        - type
+        properties:
+          min:
+            type:
+            - number
+            - 'null'
+            format: double
+          max:
+            type:
+            - number
+            - 'null'
+            format: double
+          type:
+            type: string
+            enum:
+            - log_uniform
+      description: 'For `fit.method: mcmc`. `uniform` and `log_uniform` span the parameter''s bounds, or their own.'
+    Problem:
+      type: object
+      description: Why a request failed, as `application/problem+json`.
+      required:
+      - title
+      - status
+      - detail
+      properties:
+        title:
+          type: string
+        status:
+          type: integer
+          format: int32
+          minimum: 0
+        detail:
+          type: string
+        errors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FieldError'
+          description: The fields at fault.
+    Scores:
+      type: object
+      required:
+      - rmse
+      - mae
+      - crps
+      - coverage_95
+      properties:
+        rmse:
+          type: number
+          format: double
+        mae:
+          type: number
+          format: double
+        crps:
+          type: number
+          format: double
+        coverage_95:
+          type: number
+          format: double
+        log_density:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Summed over rows. Null if the model rules out a value that was seen.
+    SimulateOutput:
+      type: string
+      enum:
+      - draws
+      - mean
+      - sd
+    SimulateRequest:
+      type: object
+      required:
+      - at
+      properties:
+        at:
+          $ref: '#/components/schemas/At'
+        count:
+          type:
+          - integer
+          - 'null'
+          description: Left out, 1.
+          minimum: 0
+        seed:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Left out, one is chosen. Draw k depends on neither `count` nor threads.
+          minimum: 0
+        conditional:
+          type:
+          - boolean
+          - 'null'
+          description: Left out, true. False draws from the prior, around the fitted mean.
+        outputs:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/SimulateOutput'
+          description: Left out, `draws`.
+        quantiles:
+          type: array
+          items:
+            type: number
+            format: double
+        thresholds:
+          type: array
+          items:
+            type: number
+            format: double
+        include_noise:
+          type: boolean
+        block:
+          oneOf:
+          - $ref: '#/components/schemas/Block'
+          - type: 'null'
+      additionalProperties: false
+      example:
+        at:
+          points:
+          - - 2.5
+          - - 3.5
+        count: 3
+        seed: 1
+    Solver:
+      type: object
+      properties:
+        type:
+          $ref: '#/components/schemas/SolverType'
+      additionalProperties: false
+    SolverType:
+      type: string
+      enum:
+      - auto
+      - dense
+      - vecchia
+      - sparse
+      - grid
+    Steering:
+      type: object
+      description: Whatever is left out comes from the data.
+      properties:
+        initial:
+          type:
+          - number
+          - 'null'
+          format: double
+        min:
+          type:
+          - number
+          - 'null'
+          format: double
+        max:
+          type:
+          - number
+          - 'null'
+          format: double
+        prior:
+          oneOf:
+          - $ref: '#/components/schemas/Prior'
+          - type: 'null'
+      additionalProperties: false
+    Transform:
+      type: object
+      description: The kernel, the noise and the mean describe the transformed target. Outputs are back in its own units.
+      required:
+      - type
+      properties:
+        type:
+          $ref: '#/components/schemas/TransformType'
+        lambda:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: Of `box_cox`, from 0 up. Left out, it is fitted between 0 and 2.
+          - type: 'null'
+      additionalProperties: false
+    TransformType:
+      type: string
+      enum:
+      - log
+      - box_cox
+      - normal_score
+    ValidateRequest:
+      type: object
+      description: The model's parameters are held fixed.
+      properties:
+        method:
+          $ref: '#/components/schemas/ValidationMethod'
+        folds:
+          type:
+          - integer
+          - 'null'
+          description: Of `kfold` and `blocks`. Left out, 10.
+          minimum: 0
+        block_size:
+          oneOf:
+          - $ref: '#/components/schemas/BlockSize'
+            description: Of `blocks`. Left out, a tenth of the diagonal of the data's box.
+          - type: 'null'
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: 'Of `holdout`: the id of the dataset to predict.'
+        seed:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Deals rows or blocks to folds. Left out, 0.
+          minimum: 0
+      additionalProperties: false
+      example:
+        method: loo
+    Validation:
+      type: object
+      required:
+      - model
+      - method
+      - mean
+      - sd
+      - scores
+      - baselines
+      - warnings
+      properties:
+        model:
+          type: string
+        method:
+          $ref: '#/components/schemas/ValidationMethod'
+        mean:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+            format: double
+          description: For each row of the dataset, or null where it was not used.
+        sd:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+            format: double
+          description: Noise included.
+        scores:
+          $ref: '#/components/schemas/Scores'
+        baselines:
+          $ref: '#/components/schemas/Baselines'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    ValidationMethod:
+      type: string
+      enum:
+      - loo
+      - kfold
+      - blocks
+      - holdout
+    Variogram:
+      allOf:
+      - $ref: '#/components/schemas/VariogramShape'
+      - type: object
+        required:
+        - lag
+        - semivariance
+        - pairs
+        - rows_used
+        - warnings
+        properties:
+          lag:
+            type: array
+            items:
+              type: number
+              format: double
+            description: The mean distance in each bin.
+          semivariance:
+            type: array
+            items:
+              type: number
+              format: double
+          pairs:
+            type: array
+            items:
+              type: integer
+              format: int64
+              minimum: 0
+          rows_used:
+            type: integer
+            minimum: 0
+          kernel:
+            oneOf:
+            - $ref: '#/components/schemas/Kernel'
+              description: Fitted, as `/v1/models` takes it.
+            - type: 'null'
+          noise:
+            oneOf:
+            - $ref: '#/components/schemas/Noise'
+            - type: 'null'
+          warnings:
+            type: array
+            items:
+              $ref: '#/components/schemas/Warning'
+      description: Only the bins that hold pairs.
+    VariogramRequest:
+      type: object
+      required:
+      - inputs
+      - target
+      properties:
+        inputs:
+          type: array
+          items:
+            type: string
+        target:
+          type: string
+        crs:
+          type:
+          - string
+          - 'null'
+          description: As in a model.
+        transform:
+          oneOf:
+          - $ref: '#/components/schemas/Transform'
+          - type: 'null'
+        mean:
+          $ref: '#/components/schemas/Mean'
+          description: The variogram is then that of the ordinary least-squares residuals.
+        max_lag:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Left out, a third of the diagonal of the data's box.
+        bins:
+          type:
+          - integer
+          - 'null'
+          description: Of equal width and closed on the right. Left out, 15.
+          minimum: 0
+        azimuth_deg:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Only pairs along this bearing count.
+        tolerance_deg:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Either side of the bearing. Left out, 22.5.
+        estimator:
+          $ref: '#/components/schemas/Estimator'
+        kernel:
+          oneOf:
+          - $ref: '#/components/schemas/Kernel'
+            description: A stationary kernel to fit, with weights of pairs over squared lag.
+          - type: 'null'
+        noise:
+          $ref: '#/components/schemas/Noise'
+          description: The noise beside that kernel. Left out, it is fitted.
+      additionalProperties: false
+      example:
+        inputs:
+        - x
+        target: y
+    VariogramShape:
+      type: object
+      description: Only a stationary kernel has these.
+      properties:
+        sill:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The variance of the kernel and the noise together.
+        nugget:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The noise, and any `nugget` term.
+        practical_range:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Where the correlation falls to 5% in the longest direction, or to zero if it does.
+    Warning:
+      type: object
+      description: Something doubtful in a successful answer.
+      required:
+      - code
+      - detail
+      properties:
+        code:
+          type: string
+          example: parameter_at_bound
+        detail:
+          type: string
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+security:
+- {}
+- key: []

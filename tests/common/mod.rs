@@ -1,0 +1,255 @@
+//! A real server process on a store of its own: a schema in the Postgres at DATABASE_URL if that
+//! is set, and otherwise a temporary folder.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use reqwest::Method;
+use reqwest::blocking::{Client, RequestBuilder};
+use reqwest::header::HeaderMap;
+use serde_json::{Value, json};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
+use tempfile::TempDir;
+
+pub struct Store {
+    folder: TempDir,
+    schema: String,
+    postgres_url: Option<String>,
+}
+
+impl Store {
+    pub fn new() -> Arc<Self> {
+        let schema = format!("test_{}", uuid::Uuid::now_v7().simple());
+        let postgres_url = std::env::var("DATABASE_URL").ok().filter(|url| !url.is_empty());
+        let postgres_url = postgres_url.map(|url| {
+            format!("{url}{}options=-c%20search_path%3D{schema}", if url.contains('?') { '&' } else { '?' })
+        });
+        let store = Self { folder: TempDir::new().unwrap(), schema, postgres_url };
+        if store.postgres_url.is_some() {
+            store.sql(&format!("CREATE SCHEMA {}", store.schema));
+        }
+        Arc::new(store)
+    }
+
+    /// The first value of the first row, if there is one.
+    pub fn sql(&self, statement: &str) -> Option<i64> {
+        sqlx::any::install_default_drivers();
+        let url = self
+            .postgres_url
+            .clone()
+            .unwrap_or_else(|| format!("sqlite://{}/kriged.sqlite", self.folder.path().display()));
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let mut connection = AnyConnection::connect(&url).await.unwrap();
+            let rows = sqlx::raw_sql(AssertSqlSafe(statement)).fetch_all(&mut connection).await.unwrap();
+            connection.close().await.unwrap();
+            rows.first().map(|row| row.get(0))
+        })
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kriged"));
+        std::env::vars()
+            .filter(|(name, _)| name.starts_with("KRIGED_"))
+            .for_each(|(name, _)| _ = command.env_remove(name));
+        command.args(arguments).env("KRIGED_LISTEN", "127.0.0.1:0").env("KRIGED_DATA_DIR", self.folder.path());
+        command.env("DATABASE_URL", self.postgres_url.clone().unwrap_or_default()).env_remove("RUST_LOG");
+        command
+    }
+
+    pub fn serve(self: &Arc<Self>, arguments: &[&str]) -> Server {
+        let mut process = self.command(arguments).stderr(Stdio::piped()).spawn().unwrap();
+        let (log, lines) =
+            (Arc::new(Mutex::new(String::new())), BufReader::new(process.stderr.take().unwrap()).lines());
+        let shared = log.clone();
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).for_each(|line| shared.lock().unwrap().push_str(&(line + "\n")))
+        });
+        let client = Client::builder().no_proxy().timeout(Duration::from_secs(600)).build().unwrap();
+        let mut server = Server { url: String::new(), process, client, log, store: self.clone() };
+        server.url = eventually("the server listens", || {
+            assert!(server.process.try_wait().unwrap().is_none(), "the server ended: {}", server.log());
+            Some(server.log().split_once("listening on ")?.1.split([' ', '"', '\n']).next()?.to_owned())
+        });
+        server
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        if self.postgres_url.is_some() && !std::thread::panicking() {
+            self.sql(&format!("DROP SCHEMA {} CASCADE", self.schema));
+        }
+    }
+}
+
+/// Dropping it is `kill -9`.
+pub struct Server {
+    pub url: String,
+    pub process: Child,
+    pub store: Arc<Store>,
+    client: Client,
+    log: Arc<Mutex<String>>,
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.process.kill().ok();
+        self.process.wait().ok();
+    }
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+}
+
+pub fn send(request: RequestBuilder) -> Reply {
+    let response = request.send().unwrap();
+    Reply { status: response.status().as_u16(), headers: response.headers().clone(), text: response.text().unwrap() }
+}
+
+impl Reply {
+    #[track_caller]
+    pub fn json(&self, status: u16) -> Value {
+        assert_eq!(self.status, status, "{:.600}", self.text);
+        assert_eq!(
+            self.headers["content-type"],
+            if status >= 400 { "application/problem+json" } else { "application/json" }
+        );
+        serde_json::from_str(&self.text).unwrap()
+    }
+
+    #[track_caller]
+    pub fn is_refused(&self, pointer: &str, words: &str) {
+        let problem = self.json(422);
+        assert_eq!(problem["errors"][0]["pointer"], pointer, "{problem}");
+        assert!(problem["detail"].as_str().unwrap().contains(words), "{problem} does not mention {words}");
+    }
+}
+
+impl Server {
+    pub fn start() -> Self {
+        Store::new().serve(&[])
+    }
+
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.url))
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        send(self.request(Method::GET, path).header("prefer", "wait=500"))
+    }
+
+    pub fn delete(&self, path: &str) -> Reply {
+        send(self.request(Method::DELETE, path))
+    }
+
+    pub fn post(&self, path: &str, body: &Value) -> Reply {
+        send(self.request(Method::POST, path).header("prefer", "wait=500").json(body))
+    }
+
+    /// Gives the job's path.
+    pub fn enqueue(&self, path: &str, body: &Value) -> String {
+        let reply = send(self.request(Method::POST, path).header("prefer", "respond-async").json(body));
+        let job = format!("/v1/jobs/{}", id(&reply.json(202)));
+        assert_eq!(reply.headers["location"], job);
+        job
+    }
+
+    #[track_caller]
+    pub fn upload(&self, columns: &Value) -> String {
+        id(&self.post("/v1/datasets", &json!({"columns": columns})).json(201)).into()
+    }
+
+    pub fn try_fit(&self, dataset: &str, changes: Value) -> Reply {
+        self.post("/v1/models", &spec(dataset, changes))
+    }
+
+    #[track_caller]
+    pub fn fit(&self, dataset: &str, changes: Value) -> Value {
+        self.try_fit(dataset, changes).json(201)
+    }
+
+    pub fn try_ask(&self, model: &Value, operation: &str, body: Value) -> Reply {
+        self.post(&format!("/v1/models/{}/{operation}", id(model)), &body)
+    }
+
+    #[track_caller]
+    pub fn ask(&self, model: &Value, operation: &str, body: Value) -> Value {
+        self.try_ask(model, operation, body).json(200)
+    }
+}
+
+/// A model of `z` on `x` and `y` with fixed parameters. A null in `changes` leaves a field out.
+pub fn spec(dataset: &str, changes: Value) -> Value {
+    let kernel = json!({"type": "exponential", "variance": 1, "length_scale": 0.3});
+    let mut spec =
+        json!({"dataset": dataset, "inputs": ["x", "y"], "target": "z", "kernel": kernel, "noise": {"variance": 0.05}});
+    spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    spec.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    spec
+}
+
+/// Scattered over the unit square: a wave around 5, with noise of variance 0.01.
+pub fn scattered(rows: usize) -> Value {
+    use kriged::gp::math::random;
+    use rand::RngExt;
+    let mut stream = random::stream(1, 0);
+    let [x, y]: [Vec<f64>; 2] = [(); 2].map(|()| (0..rows).map(|_| stream.random()).collect());
+    let z: Vec<f64> = x
+        .iter()
+        .zip(&y)
+        .map(|(x, y)| 5.0 + (6.0 * x).sin() * (4.0 * y).cos() + 0.1 * random::normal(&mut stream))
+        .collect();
+    json!({"x": x, "y": y, "z": z})
+}
+
+pub fn id(resource: &Value) -> &str {
+    resource["id"].as_str().unwrap()
+}
+
+/// Flattened, with NaN for null.
+pub fn numbers(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(numbers).collect(),
+        Value::Null => vec![f64::NAN],
+        number => vec![number.as_f64().unwrap()],
+    }
+}
+
+/// The tolerance is relative above 1, and absolute below.
+#[track_caller]
+pub fn assert_near(found: &Value, expected: &Value, tolerance: f64) {
+    let (a, b) = (numbers(found), numbers(expected));
+    let agree = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * b.abs().max(1.0) || (a.is_nan() && b.is_nan());
+    assert!(
+        !expected.is_null() && a.len() == b.len() && a.iter().zip(&b).all(agree),
+        "{:.500} is not within {tolerance} of {:.500}",
+        found.to_string(),
+        expected.to_string()
+    );
+}
+
+pub fn warns(reply: &Value, code: &str) -> bool {
+    reply["warnings"].as_array().unwrap().iter().any(|warning| warning["code"] == code)
+}
+
+/// The deadline only turns a hang into a failure.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(240);
+    loop {
+        if let Some(found) = attempt() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "it never happened that {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}

@@ -1,0 +1,148 @@
+//! One suite for every solver. Vecchia runs on few enough rows that it conditions on all of them.
+
+use kriged::gp::Posterior;
+use kriged::gp::predict::{Prediction, Wanted, predict};
+use kriged::gp::validate::{Split, validate};
+
+use super::*;
+
+const VALUES: [f64; 4] = [1.3, 0.45, 0.3, 0.2];
+
+/// Every solver can serve this: compact, separable, and on a complete grid in a shuffled order.
+fn shared_problem(columns: usize, rows: usize, noise: f64) -> (Problem, [f64; 4]) {
+    let points = lattice(columns, rows).select(&random::permutation(0, columns * rows));
+    let kernel = Kernel::Product(vec![
+        radial(Profile::Wendland, Param::fitted(0), &[(0, Param::fitted(1))]),
+        radial(Profile::matern(Param::fixed(0.5)), Param::fixed(1.0), &[(1, Param::fitted(2))]),
+    ]);
+    let values = [VALUES[0], VALUES[1], VALUES[2], noise];
+    let data = field(&kernel.at(&values), &points, noise, 0);
+    (problem(&points, data, Family::Identity, 1, &kernel, Param::fitted(3)).at(&values), values)
+}
+
+/// With the tolerance of each. The latent form counts a trace of the noise as signal, and drops traces of variance.
+fn cases() -> Vec<(Method, Problem, f64)> {
+    let large = || shared_problem(25, 14, VALUES[3]).0;
+    let exact_limit = Method::Vecchia { rung: 3 };
+    vec![
+        (Method::Sparse, large(), 1e-9),
+        (Method::Grid, large(), 1e-9),
+        (exact_limit, shared_problem(9, 8, 1e-3).0, 1e-9),
+        (exact_limit, shared_problem(9, 8, 0.5).0, 1e-5),
+    ]
+}
+
+fn flatten(prediction: Prediction) -> Vec<f64> {
+    prediction
+        .means
+        .into_iter()
+        .chain(prediction.variances)
+        .chain(prediction.covariance.into_iter().flatten())
+        .collect()
+}
+
+#[test]
+fn solvers_equal_dense() {
+    let places = Points::from_fn(150, 2, |row, axis| 1.4 * uniform(150, 2, 1).axis(axis)[row] - 0.2);
+    for (method, problem, tolerance) in cases() {
+        println!("{method:?}");
+        let (found, dense) = (model(&problem, method), model(&problem, Method::Dense));
+        assert_close(&[found.log_likelihood()], &[dense.log_likelihood()], tolerance);
+        for targets in [targets(Supports::points(places.clone())), targets(blocks(&places, 0.1))] {
+            for (spread, covariance) in [(false, false), (true, false), (true, true)] {
+                let wanted = Wanted { spread, covariance, ..Wanted::default() };
+                let [found, dense] =
+                    [&found, &dense].map(|model| flatten(predict(model, &targets, &wanted, quiet()).unwrap()));
+                assert_close(&found, &dense, tolerance);
+            }
+        }
+        for split in [Split::LeaveOneOut, Split::random_folds(problem.len(), 3, 0)] {
+            let [found, dense] = [&found, &dense].map(|model| validate(model, &split, u64::MAX, quiet()).unwrap());
+            assert_close(found.means.iter().chain(&found.sds), dense.means.iter().chain(&dense.sds), tolerance);
+        }
+    }
+}
+
+#[test]
+fn gradients_match_finite_differences() {
+    let approximate = Method::Vecchia { rung: 0 };
+    for (method, noise) in
+        [(Method::Dense, 0.2), (Method::Sparse, 0.2), (Method::Grid, 0.2), (approximate, 2e-3), (approximate, 0.5)]
+    {
+        println!("{method:?} {noise}");
+        let (problem, values) = shared_problem(25, 14, noise);
+        let solver = method.solver(&problem.system, u64::MAX, quiet()).unwrap();
+        let at = |values: &[f64]| {
+            Posterior::new(&problem, solver.factor(&problem.system.at(values), quiet()).unwrap(), quiet()).unwrap()
+        };
+        for restricted in [false, true] {
+            let differences = [0, 1, 2, 3].map(|slot| {
+                let [up, down] = [1.0001, 0.9999].map(|change| {
+                    let mut moved = values;
+                    moved[slot] *= change;
+                    let posterior = at(&moved);
+                    if restricted { posterior.restricted_log_likelihood } else { posterior.log_likelihood }
+                });
+                (up - down) / (2e-4 * values[slot])
+            });
+            assert_close(&at(&values).gradient(restricted, 4, quiet()).unwrap(), &differences, 1e-4);
+        }
+    }
+}
+
+#[test]
+fn draws_have_the_covariance_of_dense() {
+    const COUNT: usize = 20_000;
+    let places = targets(Supports::points(Points::from_axes(&[[0.51, 0.53, 1.4], [0.5, 0.52, 1.1]])));
+    for (method, problem, _) in cases() {
+        let expected = predict(
+            &model(&problem, Method::Dense),
+            &places,
+            &Wanted { covariance: true, ..Wanted::default() },
+            quiet(),
+        )
+        .unwrap();
+        let draws = draw(&model(&problem, method), &places, COUNT, true).draws;
+        for ((i, j), covariance) in expected.covariance.as_ref().unwrap().indexed_iter() {
+            let found =
+                draws.iter().map(|draw| (draw[i] - expected.means[i]) * (draw[j] - expected.means[j])).sum::<f64>()
+                    / COUNT as f64;
+            assert!(
+                (found - covariance).abs() < 0.04 * (expected.variances[i] * expected.variances[j]).sqrt(),
+                "{method:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_decoded_factor_is_the_encoded_one() {
+    let places = targets(Supports::points(uniform(20, 2, 1)));
+    for (method, problem, _) in cases().into_iter().chain([(Method::Dense, shared_problem(25, 14, 0.2).0, 0.0)]) {
+        let (original, mut bytes) = (model(&problem, method), Vec::new());
+        original.posterior.factor.encode(&mut bytes).unwrap();
+        let factor = method.decode(&problem.system, &mut &bytes[..]).unwrap();
+        let decoded = Model::new(problem.clone(), method, Posterior::new(&problem, factor, quiet()).unwrap());
+        let [found, expected] = [&decoded, &original].map(|model| {
+            flatten(predict(model, &places, &Wanted { spread: true, ..Wanted::default() }, quiet()).unwrap())
+        });
+        assert_eq!(found, expected);
+        assert!(method.decode(&problem.system, &mut &bytes[..bytes.len() - 1]).is_err());
+    }
+}
+
+#[test]
+fn a_dense_factor_of_many_panels_solves_its_system() {
+    let points = uniform(2700, 2, 0);
+    let problem = problem(
+        &points,
+        points.axis(0).iter().map(|x| (9.0 * x).sin()).collect(),
+        Family::Identity,
+        0,
+        &matern(1.5, 0.2),
+        Param::fixed(0.1),
+    );
+    let solved = &model(&problem, Method::Dense).posterior.solved;
+    let product = problem.system.kernel.matrix(&points, &points).dot(&solved.weights) + 0.1 * &solved.weights;
+    assert_close(&product, &solved.values, 1e-9);
+}

@@ -1,0 +1,115 @@
+use kriged::gp::kernel::Evaluator;
+use kriged::gp::kernel::formula::{self, Formula, Step};
+use rand::seq::IndexedRandom;
+
+use super::*;
+
+fn parse(text: &str) -> Result<Kernel, String> {
+    let variable = |name: &str| match name {
+        "d" => Ok(Step::Distance),
+        "a" | "b" => Ok(Step::Coordinate { side: usize::from(name == "b"), axis: 0 }),
+        "p" | "q" => Ok(Step::Parameter(usize::from(name == "q"))),
+        _ => Err(name.to_owned()),
+    };
+    let steps = formula::parse(text, &variable)?.into();
+    Ok(Kernel::Formula(Formula { steps, params: vec![Param::fitted(0), Param::fitted(1)], distance_axes: vec![0, 1] }))
+}
+
+#[test]
+fn every_derivative_matches_its_finite_difference() {
+    let (slot, values) = (Param::fitted, [1.3, 0.7, 0.9, 1.7, 33.0, 0.4]);
+    let lengths = vec![(0, slot(1)), (1, slot(2))];
+    let rotated = |profile: Profile| Kernel::Radial {
+        variance: slot(0),
+        profile,
+        metric: Metric { lengths: lengths.clone(), azimuth_deg: Some(slot(4)) },
+    };
+    let closed_forms = [0.5, 1.5, 2.5].map(|nu| Profile::matern(Param::fixed(nu)));
+    let others = [
+        Profile::SquaredExponential,
+        Profile::matern(slot(3)),
+        Profile::RationalQuadratic { alpha: slot(3) },
+        Profile::Spherical,
+        Profile::Wendland,
+    ];
+    let kernels = closed_forms.into_iter().chain(others).map(rotated).chain([
+        Kernel::Periodic { variance: slot(0), period: slot(3), lengths: lengths.clone() },
+        Kernel::Linear { variance: slot(0), bias: slot(3), offsets: lengths.clone() },
+        Kernel::Product(vec![
+            rotated(Profile::Wendland),
+            Kernel::Sum(vec![
+                Kernel::Shared { variance: slot(3), axes: vec![] },
+                Kernel::Shared { variance: slot(5), axes: vec![0] },
+            ]),
+        ]),
+        parse("p ^ q * exp(-sqrt(d / q)) + tanh(p * a * b) + cos(d * p) / max(q, abs(sin(a))) - log(p + min(a, b))")
+            .unwrap(),
+    ]);
+    let (points, weights) = (uniform(300, 2, 0), uniform(300, 1, 1));
+    for kernel in kernels {
+        let total = |values: &[f64]| {
+            kernel
+                .at(values)
+                .matrix(&points, &points.slice(0..1))
+                .iter()
+                .zip(weights.axis(0))
+                .map(|(a, b)| a * b)
+                .sum::<f64>()
+        };
+        let differences = [0, 1, 2, 3, 4, 5].map(|slot| {
+            let moved =
+                |step: f64| std::array::from_fn::<_, 6, _>(|other| values[other] + step * f64::from(other == slot));
+            (total(&moved(1e-5)) - total(&moved(-1e-5))) / 2e-5
+        });
+        let (here, mut gradient) = (kernel.at(&values), [0.0; 6]);
+        Evaluator::new(&here, 2).fan_gradient(&points, 0, &points, 0, weights.axis(0), &mut gradient);
+        assert_close(&gradient, &differences, 1e-5);
+    }
+}
+
+#[test]
+fn profiles_match_their_closed_forms() {
+    let distances: Vec<f64> = (0..400).map(|step| if step == 0 { 0.0 } else { 1e-6 * 1.05f64.powi(step) }).collect();
+    let check = |profile: Profile, formula: &dyn Fn(f64) -> f64| {
+        let found = radial(profile, Param::fixed(1.0), &[(0, Param::fixed(1.0))])
+            .matrix(&Points::from_axes(&[&distances]), &Points::from_axes(&[[0.0]]));
+        assert_close(&found, &distances.iter().map(|&r| formula(r)).collect::<Vec<_>>(), 1e-11);
+    };
+    check(Profile::Wendland, &|r| (1.0 - r).max(0.0).powi(4) * (4.0 * r + 1.0));
+    check(Profile::matern(Param::fixed(3.5)), &|r| {
+        let u = 7f64.sqrt() * r;
+        (1.0 + u + 0.4 * u * u + u.powi(3) / 15.0) * (-u).exp()
+    });
+}
+
+/// A random formula, and its value where p is 1.5 and q is 0.5.
+fn random_formula(stream: &mut random::Stream, depth: usize) -> (String, f64) {
+    if depth == 0 {
+        let (text, value) = [("p", 1.5), ("q", 0.5), ("2", 2.0), ("2.5e-1", 0.25)].choose(stream).unwrap();
+        return (text.to_string(), *value);
+    }
+    let [(a, x), (b, y), (c, z)] = [(); 3].map(|()| random_formula(stream, depth - 1));
+    match stream.random_range(0..5) {
+        0 => (format!("({a} - {b} - {c})"), x - y - z),
+        1 => (format!("({a} + {b} * {c})"), x + y * z),
+        2 => (format!("({a} / exp(sin({b})) * {c})"), x / y.sin().exp() * z),
+        3 => (format!("(-{a} ^ 2)"), -(x * x)),
+        _ => (format!("max({a}, sqrt(abs({b})))"), x.max(y.abs().sqrt())),
+    }
+}
+
+#[test]
+fn random_formulas_evaluate_as_written_and_mangled_ones_never_panic() {
+    let (mut stream, origin) = (random::stream(0, 0), uniform(1, 2, 0));
+    let mut refused = 0;
+    for _ in 0..2000 {
+        let (mut text, expected) = random_formula(&mut stream, 2);
+        assert_close(&parse(&text).unwrap().at(&[1.5, 0.5]).variances(&origin), &[expected], 1e-9);
+        text.insert(
+            stream.random_range(0..text.len()),
+            *['(', ')', ',', '^', '-', 'é', '.', ' ', 'e'].choose(&mut stream).unwrap(),
+        );
+        refused += usize::from(parse(&text).map(|kernel| kernel.variances(&origin)).is_err());
+    }
+    assert!(refused > 1000);
+}

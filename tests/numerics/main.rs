@@ -1,0 +1,108 @@
+//! Tests of the mathematics, through the library.
+
+mod accuracy;
+mod conformance;
+mod coverage;
+mod kernels;
+mod sampling;
+
+use std::sync::{Arc, LazyLock};
+
+use kriged::gp::kernel::{Kernel, Metric, Param, Profile};
+use kriged::gp::math::{linalg, random};
+use kriged::gp::simulate::{self, Draws, Simulation, Summaries};
+use kriged::gp::solver::Method;
+use kriged::gp::transform::Family;
+use kriged::gp::trend::Level;
+use kriged::gp::{Control, Model, Observations, Points, Problem, Progress, Supports, Targets};
+use rand::RngExt;
+
+fn quiet() -> Progress<'static> {
+    static CONTROL: LazyLock<Control> = LazyLock::new(Control::default);
+    CONTROL.progress()
+}
+
+fn uniform(len: usize, dims: usize, seed: u64) -> Points {
+    let mut stream = random::stream(seed, 0);
+    Points::from_axes(&(0..dims).map(|_| (0..len).map(|_| stream.random()).collect()).collect::<Vec<Vec<f64>>>())
+}
+
+fn lattice(columns: usize, rows: usize) -> Points {
+    Points::from_fn(columns * rows, 2, |cell, axis| {
+        [(cell % columns) as f64 / columns as f64, (cell / columns) as f64 / rows as f64][axis]
+    })
+}
+
+fn radial(profile: Profile, variance: Param, lengths: &[(usize, Param)]) -> Kernel {
+    Kernel::Radial { variance, profile, metric: Metric { lengths: lengths.to_vec(), azimuth_deg: None } }
+}
+
+/// On two axes, with a variance of 1.
+fn matern(nu: f64, length: f64) -> Kernel {
+    radial(
+        Profile::matern(Param::fixed(nu)),
+        Param::fixed(1.0),
+        &[(0, Param::fixed(length)), (1, Param::fixed(length))],
+    )
+}
+
+fn problem(points: &Points, values: Vec<f64>, family: Family, degree: usize, kernel: &Kernel, noise: Param) -> Problem {
+    let variables = (0..points.dims()).map(|axis| axis.to_string()).collect();
+    let observations = Observations {
+        points: Arc::new(points.clone()),
+        values,
+        errors: None,
+        covariates: linalg::zeros(points.len(), 0),
+        variables,
+    };
+    Problem::new(Arc::new(observations), family, Level::Polynomial { degree }, kernel.clone(), noise).unwrap()
+}
+
+fn model(problem: &Problem, method: Method) -> Model {
+    Model::factored(problem.clone(), method, quiet()).unwrap()
+}
+
+fn targets(supports: Supports) -> Targets {
+    Targets { covariates: linalg::zeros(supports.len(), 0), supports }
+}
+
+/// Means over four points around each centre.
+fn blocks(centres: &Points, side: f64) -> Supports {
+    let points = Points::from_fn(4 * centres.len(), 2, |index, axis| {
+        centres.axis(axis)[index / 4] + side * ((index >> axis & 1) as f64 - 0.5)
+    });
+    Supports::means(points, (0..centres.len()).map(|_| 4), vec![0.25; 4 * centres.len()], 2)
+}
+
+fn draw(model: &Model, targets: &Targets, count: usize, conditional: bool) -> Simulation {
+    let draws = Draws { count, seed: 1, conditional, include_noise: false, memory_limit: u64::MAX };
+    simulate::simulate(
+        model,
+        targets,
+        &draws,
+        &Summaries { keep_draws: true, quantiles: &[], thresholds: &[] },
+        quiet(),
+    )
+    .unwrap()
+}
+
+/// One draw of the kernel plus noise, by a plain Cholesky factor.
+fn field(kernel: &Kernel, points: &Points, noise: f64, seed: u64) -> Vec<f64> {
+    let (mut root, mut stream) = (kernel.matrix(points, points), random::stream(seed, 1));
+    root.diag_mut().mapv_inplace(|variance| variance + noise + 1e-10);
+    linalg::cholesky(root.view_mut()).unwrap();
+    root.dot(&ndarray::Array1::from_shape_simple_fn(points.len(), || random::normal(&mut stream))).to_vec()
+}
+
+#[track_caller]
+fn assert_close<'a>(
+    found: impl IntoIterator<Item = &'a f64>,
+    expected: impl IntoIterator<Item = &'a f64>,
+    tolerance: f64,
+) {
+    let (found, expected): (Vec<_>, Vec<_>) = (found.into_iter().collect(), expected.into_iter().collect());
+    assert_eq!(found.len(), expected.len());
+    for (index, (a, b)) in found.into_iter().zip(expected).enumerate() {
+        assert!((a - b).abs() <= tolerance * b.abs().max(1.0), "[{index}] is {a}, not {b}");
+    }
+}

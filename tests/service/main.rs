@@ -1,0 +1,18 @@
+//! Tests through HTTP, against real server processes.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod access;
+mod contract;
+mod crashes;
+mod datasets;
+mod fitting;
+mod geography;
+mod jobs;
+mod limits;
+mod peers;
+mod predicting;
+mod refusals;
+mod storage;
+mod validating;
