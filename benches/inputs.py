@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
+
 from service import ROOT, Json
 
 Array = NDArray[np.float64]

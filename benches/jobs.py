@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+
 import peers
 from inputs import Array, Inputs, noisy_field
-from service import Json, Service
+from service import Json, Service, running
+from small_requests import fastapi, wrk
 
 T = TypeVar("T")
 
@@ -63,26 +67,31 @@ def inside(values: list[float | None]) -> Array:
     return np.array([value for value in values if value is not None])
 
 
-def story(service: Service, inputs: Inputs, rows: pd.DataFrame) -> Row:
+def story(service: Service, inputs: Inputs, rows: pd.DataFrame, exact_map: bool) -> Row:
+    """The mean and sd come from the draws, unless a second request asks for their `exact_map`."""
     csv = rows.to_csv(index=False).encode()
+    draws = {"at": inputs.grid, "count": 100, "seed": 1, "include_noise": True, "thresholds": [3]}
 
     def ours() -> Json:
         model = service.fit(service.upload(csv), GLACIER)
-        service.ask(
-            model, "simulate", {"at": inputs.grid, "count": 100, "seed": 1, "include_noise": True, "thresholds": [3]}
-        )
-        return {**service.ask(model, "predict", {"at": inputs.grid}), "solver": model["solver"]}
+        reply = service.ask(model, "simulate", {**draws, "outputs": ["draws", "mean", "sd"]})
+        return {
+            **(service.ask(model, "predict", {"at": inputs.grid}) if exact_map else reply),
+            "solver": model["solver"],
+        }
 
     seconds, reply = timed(ours)
     peer_seconds, (mean, _, _) = timed(lambda: peers.sklearn_story(inputs.some_tracks(4000), inputs.cells))
-    check = (
-        f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}" if len(rows) == 4000 else reply["solver"]
-    )
+    is_comparable = exact_map and len(rows) == 4000
+    check = f"means differ by {np.abs(inside(reply['mean']) - mean).max():.0e}" if is_comparable else reply["solver"]
     return Row(seconds, "scikit-learn, 4,000 rows", peer_seconds, check)
 
 
-job("Glacier story, 4,000 rows")(lambda service, inputs: story(service, inputs, inputs.some_tracks(4000)))
-job("Glacier story, all 23,359 rows")(lambda service, inputs: story(service, inputs, inputs.tracks))
+job("Glacier story, 4,000 rows")(lambda service, inputs: story(service, inputs, inputs.some_tracks(4000), False))
+job("Glacier story and exact map, 4,000 rows")(
+    lambda service, inputs: story(service, inputs, inputs.some_tracks(4000), True)
+)
+job("Glacier story and map, all 23,359 rows")(lambda service, inputs: story(service, inputs, inputs.tracks, True))
 
 
 @job("Mean map, 4,000 rows")
@@ -225,3 +234,68 @@ def grid(service: Service, _: Inputs) -> Row:
     x, y = np.meshgrid(np.linspace(0, 1, 200), np.linspace(0, 1, 100))
     rows = noisy_field(20000).assign(x=x.ravel(), y=y.ravel())
     return against_dense(service, rows, {"type": "squared_exponential", "variance": 1, "length_scale": 0.05}, "grid")
+
+
+@job("Dense solver, all 23,359 rows")
+def all_dense(service: Service, inputs: Inputs) -> Row:
+    dataset, at = service.upload(inputs.tracks), {"at": inputs.grid}
+    start = time.perf_counter()
+    model = service.fit(dataset, {**GLACIER, "solver": {"type": "dense"}})
+    seconds = time.perf_counter() - start
+    with running(Path(service.process.exe()), service.folder) as restarted:
+        start = time.perf_counter()
+        restarted.ask(model, "predict", {"at": {"points": [[0, -2500000]]}})
+        loading = time.perf_counter() - start
+        exact = restarted.ask(model, "predict", at)
+    found = service.ask(service.fit(dataset, GLACIER), "predict", at)
+    errors = [
+        np.sqrt(np.mean(((inside(found[name]) - inside(exact[name])) / inside(exact["sd"])) ** 2))
+        for name in ("mean", "sd")
+    ]
+    return Row(
+        seconds,
+        check=f"reloads in {loading:.1f} s; vecchia's mean is off by {errors[0]:.3f} sd, its sd by {errors[1]:.3f}",
+    )
+
+
+@job("1,000 one-point predictions with sd, 500 rows")
+def one_point(service: Service, inputs: Inputs) -> Row:
+    rows = inputs.some_tracks(500)
+    model = service.fit(service.upload(rows), GLACIER)
+    url = f"{service.url}/v1/models/{model['id']}/predict"
+    idle = wrk(url)
+    with fastapi(rows) as peer_url:
+        peer = wrk(peer_url)
+    long_job = {
+        **GLACIER,
+        "dataset": service.upload(inputs.some_tracks(4000)),
+        "noise": {},
+        "fit": {"method": "mcmc"},
+        "solver": {"type": "dense"},
+    }
+    service.send("/v1/models", long_job, prefer="respond-async")
+    check = f"{idle.per_second:,.0f} a second; 99th percentile {wrk(url).p99_ms:.1f} ms beside a long job"
+    return Row(1000 / idle.per_second, "scikit-learn, FastAPI", 1000 / peer.per_second, check)
+
+
+@job("Five minutes of mixed load")
+def mixed_load(service: Service, inputs: Inputs) -> Row:
+    small = service.fit(service.upload(inputs.some_tracks(500)), GLACIER)
+    files = [inputs.some_tracks(rows).to_csv(index=False).encode() for rows in (300, 2000, 20000)]
+    kept, peaks = service.stored, []
+    with ThreadPoolExecutor() as background:
+        load = background.submit(wrk, f"{service.url}/v1/models/{small['id']}/predict", 300, 2)
+        for _ in range(5):
+            end, service.peak_bytes = time.monotonic() + 60, 0
+            while time.monotonic() < end:
+                service.stored = []
+                for csv in files:
+                    model = service.fit(service.upload(csv), GLACIER)
+                    service.ask(model, "predict", {"at": inputs.grid})
+                    service.ask(model, "validate", {"method": "loo"})
+                service.ask(model, "simulate", {"at": inputs.grid, "count": 20})
+                service.clean_up()
+            peaks.append(f"{service.peak_bytes / 1e6:.0f}")
+        load.result()
+    service.stored = kept
+    return Row(300, check=f"peak MB in each minute: {', '.join(peaks)}")

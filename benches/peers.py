@@ -8,12 +8,13 @@ from pathlib import Path
 import gpboost
 import numpy as np
 import pandas as pd
-from inputs import Array
 from pykrige.ok import OrdinaryKriging
 from scipy.linalg import cholesky
-from service import Json
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
+
+from inputs import Array
+from service import Json
 
 
 def points(rows: pd.DataFrame) -> Array:

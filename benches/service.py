@@ -39,8 +39,9 @@ def wait_until_up(url: str) -> None:
 
 
 class Service:
-    def __init__(self, url: str, pid: int) -> None:
+    def __init__(self, url: str, pid: int, folder: str) -> None:
         self.url = url
+        self.folder = folder
         self.peak_bytes = 0
         self.process = psutil.Process(pid)
         self.stored: list[str] = []
@@ -85,15 +86,16 @@ class Service:
 
 
 @contextmanager
-def running(binary: Path) -> Iterator[Service]:
+def running(binary: Path, folder: str | None = None) -> Iterator[Service]:
     """Uses the Postgres at DATABASE_URL if that is set, and deletes what it stored there."""
     address = f"127.0.0.1:{free_port()}"
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as fresh:
+        folder = folder or fresh
         settings = {"KRIGED_LISTEN": address, "KRIGED_DATA_DIR": folder, "KRIGED_API_KEYS": "", "RUST_LOG": "error"}
         process = subprocess.Popen([binary], env={**os.environ, **settings})
         try:
             wait_until_up(f"http://{address}/readyz")
-            service = Service(f"http://{address}", process.pid)
+            service = Service(f"http://{address}", process.pid, folder)
             threading.Thread(target=service.watch_memory, daemon=True).start()
             yield service
             service.clean_up()

@@ -11,13 +11,14 @@ use crate::gp::fit::{self, Estimate, Space};
 use crate::gp::math::optimise;
 use crate::gp::solver::{self, Cost};
 use crate::gp::{self, Observations, Progress};
-use crate::wire::{
-    Candidate, Failure, FitMethod, KernelSpec, KernelType, ModelSpec, Parameter, Result, SolverType, Steering,
-};
+use crate::wire::{Failure, FitMethod, KernelSpec, KernelType, ModelSpec, Parameter, Result, SolverType, Steering};
 
 /// The subsample is larger where near neighbours can stand in for all rows.
 const ROWS: usize = 6000;
 pub const EXACT_ROWS: usize = 700;
+
+/// Each ν, and its handicap on a map. Where the likelihood is undecided, the rough kernel predicts real fields better.
+const SMOOTHNESSES: [(f64, f64); 3] = [(0.5, 0.0), (1.5, 2.0), (2.5, 3.5)];
 
 pub struct Trials<'a> {
     frame: &'a Frame,
@@ -25,10 +26,17 @@ pub struct Trials<'a> {
     memory_limit: u64,
 }
 
-pub struct Trial {
+pub struct Entrant {
+    pub description: String,
     pub kernel: KernelSpec,
+    /// In units of log-likelihood, beyond the penalty for its parameters.
+    handicap: f64,
+}
+
+pub struct Trial {
+    pub entrant: Entrant,
     pub estimate: Estimate,
-    pub candidate: Candidate,
+    pub score: f64,
 }
 
 impl<'a> Trials<'a> {
@@ -84,44 +92,52 @@ impl<'a> Trials<'a> {
     /// Tries each smoothness, and then anisotropy and a second scale. The best comes first.
     pub fn kernels(&self, spec: &ModelSpec, progress: Progress) -> Result<Vec<Trial>> {
         let matern = |nu: f64| KernelSpec { nu: Some(Parameter::Fixed(nu)), ..KernelSpec::default() };
-        let plain = SMOOTHNESSES.map(|nu| (format!("Matérn {nu}"), matern(nu)));
+        let is_map = self.frame.crs.is_some() || self.frame.inputs == 2;
+        let plain = SMOOTHNESSES.map(|(nu, doubt)| Entrant {
+            description: format!("Matérn {nu}"),
+            kernel: matern(nu),
+            handicap: if is_map { doubt } else { 0.0 },
+        });
         let mut trials = self.try_all(spec, plain.into(), progress.part(0.0, 0.4))?;
-        let Some(leader) = trials.first() else { return Err(gp::Error::NotPositiveDefinite.into()) };
+        let Some(Trial { entrant: leader, .. }) = trials.first() else {
+            return Err(gp::Error::NotPositiveDefinite.into());
+        };
         if spec.fit.method == FitMethod::Variogram || self.rows() < 30 {
             return Ok(trials);
         }
-        let (description, kernel) = (leader.candidate.description.clone(), leader.kernel.clone());
-        let is_plane = !self.frame.is_spherical() && (self.frame.crs.is_some() || self.frame.inputs == 2);
-        let rotated = KernelSpec { azimuth_deg: Some(Parameter::fitted()), ..kernel };
-        let nested = KernelSpec {
-            r#type: KernelType::Sum,
-            terms: Some(vec![matern(2.5), matern(0.5)]),
-            ..KernelSpec::default()
-        };
-        let richer = [
-            is_plane.then(|| (format!("{description}, with rotated anisotropy"), rotated)),
-            (self.frame.inputs <= 3).then(|| ("Matérn 2.5 + Matérn 0.5".to_owned(), nested)),
-        ];
-        trials.extend(self.try_all(spec, richer.into_iter().flatten().collect(), progress.part(0.4, 1.0))?);
-        trials.sort_by(|a, b| a.candidate.score.total_cmp(&b.candidate.score));
+        let rotated = (is_map && !self.frame.is_spherical()).then(|| Entrant {
+            description: format!("{}, with rotated anisotropy", leader.description),
+            kernel: KernelSpec { azimuth_deg: Some(Parameter::fitted()), ..leader.kernel.clone() },
+            // Beside a length for each input, a bearing is one more parameter, but it frees two.
+            handicap: leader.handicap + if self.frame.crs.is_none() { 2.5 } else { 0.0 },
+        });
+        let nested = (self.frame.inputs <= 3).then(|| Entrant {
+            description: "Matérn 2.5 + Matérn 0.5".into(),
+            kernel: KernelSpec {
+                r#type: KernelType::Sum,
+                terms: Some(vec![matern(2.5), matern(0.5)]),
+                ..KernelSpec::default()
+            },
+            handicap: 0.0,
+        });
+        trials.extend(self.try_all(spec, rotated.into_iter().chain(nested).collect(), progress.part(0.4, 1.0))?);
+        trials.sort_by(|a, b| a.score.total_cmp(&b.score));
         Ok(trials)
     }
 
     /// Kernels that cannot be fitted drop out.
-    fn try_all(&self, spec: &ModelSpec, kernels: Vec<(String, KernelSpec)>, progress: Progress) -> Result<Vec<Trial>> {
-        let counter = progress.counter(kernels.len());
-        let trials = kernels.into_par_iter().filter_map(|(description, kernel)| {
-            let spec = ModelSpec { kernel: Some(kernel.clone()), ..spec.clone() };
+    fn try_all(&self, spec: &ModelSpec, entrants: Vec<Entrant>, progress: Progress) -> Result<Vec<Trial>> {
+        let counter = progress.counter(entrants.len());
+        let trials = entrants.into_par_iter().filter_map(|entrant| {
+            let spec = ModelSpec { kernel: Some(entrant.kernel.clone()), ..spec.clone() };
             let restricted = spec.fit.method != FitMethod::Ml;
             let (form, estimate, log_likelihood) = self.fit(spec, restricted, progress.silent()).ok()?;
             counter.add(1).ok()?;
             let penalty = 0.5 * form.slots.parameters.len() as f64 * (self.rows() as f64).ln();
-            Some(Trial { kernel, estimate, candidate: Candidate { description, score: penalty - log_likelihood } })
+            Some(Trial { score: penalty + entrant.handicap - log_likelihood, entrant, estimate })
         });
         let mut trials: Vec<Trial> = trials.collect();
-        trials.sort_by(|a, b| a.candidate.score.total_cmp(&b.candidate.score));
+        trials.sort_by(|a, b| a.score.total_cmp(&b.score));
         Ok(progress.check().map(|()| trials)?)
     }
 }
-
-const SMOOTHNESSES: [f64; 3] = [1.5, 0.5, 2.5];

@@ -143,9 +143,12 @@ fn choose_form(
     }
     if spec.kernel.is_none() {
         let tried = trials.kernels(&spec, progress)?;
-        spec.kernel = Some(tried[0].kernel.clone());
+        spec.kernel = Some(tried[0].entrant.kernel.clone());
         findings.estimate = Some((tried[0].estimate.clone(), rows.kept.len() <= EXACT_ROWS));
-        findings.candidates = tried.into_iter().map(|trial| trial.candidate).collect();
+        findings.candidates = tried
+            .into_iter()
+            .map(|trial| Candidate { description: trial.entrant.description, score: trial.score })
+            .collect();
     }
     Form::new(spec, &rows.frame, &rows.observations)
 }

@@ -168,7 +168,9 @@ pub fn with_suggestion(message: &str) -> String {
     let Some((_, rest)) = shortened.split_once("unknown ") else { return shortened };
     let mut names = rest.split('`').skip(1).step_by(2);
     let unknown = names.next().unwrap_or_default().to_lowercase();
-    match names.max_by(|a, b| strsim::jaro_winkler(a, &unknown).total_cmp(&strsim::jaro_winkler(b, &unknown))) {
+    let likeness =
+        |name: &str| strsim::jaro_winkler(name, &unknown) + strsim::normalized_damerau_levenshtein(name, &unknown);
+    match names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) => format!("{shortened}; the nearest is `{nearest}`"),
         None => shortened,
     }

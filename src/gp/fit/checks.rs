@@ -36,8 +36,8 @@ pub fn model_warnings(model: &Model, parameters: &[Parameter]) -> Result<Vec<War
         warnings.push(Warning::new("jitter_added", detail));
     }
     let fitted = parameters.iter().filter(|parameter| parameter.role != Role::Noise).count();
-    // Near the 95% point of the likelihood ratio, for that many parameters.
-    let needed_gain = 1.2 + 0.8 * fitted as f64;
+    // As in BIC, since a search over lengths finds some gain in any noise.
+    let needed_gain = 0.5 * fitted as f64 * (model.problem.len() as f64).ln();
     if fitted > 0 && model.posterior.log_likelihood < white_noise_likelihood(&model.problem)? + needed_gain {
         let detail =
             "the kernel explains the data no better than independent noise, so predictions will stay near the mean";

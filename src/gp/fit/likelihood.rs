@@ -229,8 +229,11 @@ impl<'a> Likelihood<'a> {
             let Some((leader, _)) = peaks.first() else { break };
             // More rows may rank the pilot's peaks differently.
             let rivals = peaks.iter().take(4).filter(|(peak, _)| peak.value < leader.value + 20.0);
-            let mut candidates: Vec<Vec<f64>> = rivals.map(|(peak, _)| peak.position.clone()).collect();
-            candidates.extend(self.with_noise_revived(&leader.position));
+            let grounded = |position: &Vec<f64>| {
+                self.space.off_the_plateau(&self.problem.system.kernel, position).unwrap_or_else(|| position.clone())
+            };
+            let mut candidates: Vec<Vec<f64>> = rivals.map(|(peak, _)| grounded(&peak.position)).collect();
+            candidates.extend(self.with_noise_revived(&candidates[0]));
             let is_last = index + 1 == stages.len();
             let mut next = objective_of(stage, &self.space.values(&leader.position))?;
             // Short of the last stage, the peak is needed no more exactly than the rows fix it.

@@ -134,6 +134,26 @@ impl<'a> Space<'a> {
             .collect()
     }
 
+    /// Once all of a term's lengths are far beyond the data, the likelihood has no slope left to bring
+    /// them back. Gives the position moved back to the data's size, along the ridge of equal roughness.
+    pub fn off_the_plateau(&self, kernel: &Kernel, position: &[f64]) -> Option<Vec<f64>> {
+        let (mut values, mut has_moved) = (self.values(position), false);
+        for leaf in kernel.at(&values.clone()).leaves() {
+            let Kernel::Radial { variance, profile, metric } = leaf else { continue };
+            let excess =
+                |(_, length): &(usize, Param)| length.slot.map_or(0.0, |slot| length.value / (5.0 * self.start[slot]));
+            let excess = metric.lengths.iter().map(excess).fold(f64::INFINITY, f64::min);
+            if let Some(slot) = variance.slot.filter(|_| excess > 3.0) {
+                values[slot] = variance.value / excess.powf(profile.order_at_origin());
+                metric.lengths.iter().for_each(|(_, length)| {
+                    length.slot.into_iter().for_each(|slot| values[slot] = length.value / excess)
+                });
+                has_moved = true;
+            }
+        }
+        has_moved.then(|| self.position(&values))
+    }
+
     /// Brings each freely fitted bearing into [0, 180), along the longer of two freely fitted lengths.
     pub fn tidy_bearings(&self, kernel: &Kernel, values: &mut [f64]) {
         let unbounded = |param: Param| {

@@ -52,6 +52,15 @@ impl Profile {
         matches!(self, Self::Spherical | Self::Wendland)
     }
 
+    /// The power of distance with which the variogram starts to rise.
+    pub fn order_at_origin(&self) -> f64 {
+        match self {
+            Self::Matern { nu, .. } => (2.0 * nu.value).min(2.0),
+            Self::Spherical => 1.0,
+            _ => 2.0,
+        }
+    }
+
     pub(super) fn shape(&self) -> Option<Param> {
         match self {
             Self::Matern { nu: shape, .. } | Self::RationalQuadratic { alpha: shape } => Some(*shape),

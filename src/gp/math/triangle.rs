@@ -78,14 +78,8 @@ impl Triangle {
 
     /// Adds `scale · rootᵀ · root`.
     pub fn add_gram(&mut self, scale: f64, root: View, progress: Progress) -> Result<()> {
-        self.update_panels(progress, |start, mut panel| {
-            let right = root.slice(s![.., start..start + panel.ncols()]);
-            let tiles = panel.axis_chunks_iter_mut(Axis(0), 2 * ROW_TILE).into_par_iter();
-            tiles.zip(root.slice(s![.., start..]).axis_chunks_iter(Axis(1), 2 * ROW_TILE)).for_each(|(tile, left)| {
-                if progress.check().is_ok() {
-                    linalg::multiply_add(tile, scale, left.t(), right);
-                }
-            });
+        self.update_panels(progress, |start, panel| {
+            add_lower_product(panel, scale, root.slice(s![.., start..]).t(), progress)
         })
     }
 
@@ -100,14 +94,29 @@ impl Triangle {
             let tiles = below.axis_chunks_iter_mut(Axis(0), ROW_TILE).into_par_iter();
             tiles.for_each(|tile| linalg::solve_lower(top.view(), tile.reversed_axes()));
             later.par_iter_mut().with_max_len(1).enumerate().try_for_each(|(offset, target)| {
-                let left = below.slice(s![offset * width.., ..]);
-                let right = left.slice(s![..target.ncols(), ..]);
-                linalg::multiply_add(target.view_mut(), -1.0, left, right.t());
+                add_lower_product(target.view_mut(), -1.0, below.slice(s![offset * width.., ..]), progress);
                 progress.check()
             })?;
         }
         Ok(Cholesky(self))
     }
+}
+
+/// Adds a panel's part of `scale · rows · rowsᵀ`, leaving out most of what lies above the diagonal.
+fn add_lower_product(panel: ViewMut, scale: f64, rows: View, progress: Progress) {
+    let width = panel.ncols();
+    let ((mut top, mut below), (top_rows, rows_below)) =
+        (panel.split_at(Axis(0), width), rows.split_at(Axis(0), width));
+    for strip in super::tiles(width, 96) {
+        let (left, right) = (top_rows.slice(s![strip.start.., ..]), top_rows.slice(s![strip.clone(), ..]));
+        linalg::multiply_add(top.slice_mut(s![strip.start.., strip]), scale, left, right.t());
+    }
+    let tiles = below.axis_chunks_iter_mut(Axis(0), 3 * ROW_TILE).into_par_iter();
+    tiles.zip(rows_below.axis_chunks_iter(Axis(0), 3 * ROW_TILE)).for_each(|(tile, left)| {
+        if progress.check().is_ok() {
+            linalg::multiply_add(tile, scale, left, top_rows.t());
+        }
+    });
 }
 
 /// The lower factor `L` of a matrix `L Lᵀ`.

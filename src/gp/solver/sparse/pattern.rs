@@ -87,10 +87,9 @@ impl Pattern {
         let mut starts = vec![0];
         columns.iter().for_each(|column| starts.push(starts[starts.len() - 1] + column.len()));
         let rows: Vec<usize> = columns.into_iter().flatten().collect();
-        let options = CholeskySymbolicParams {
-            supernodal_flop_ratio_threshold: SupernodalThreshold::FORCE_SUPERNODAL,
-            ..Default::default()
-        };
+        // Below zero, so that even a diagonal matrix gets supernodes.
+        let options =
+            CholeskySymbolicParams { supernodal_flop_ratio_threshold: SupernodalThreshold(-1.0), ..Default::default() };
         let shape = SymbolicSparseColMatRef::new_checked(len, len, &starts, None, &rows);
         let symbolic = factorize_symbolic_cholesky(shape, Side::Lower, SymmetricOrdering::Amd, options)
             .map_err(std::io::Error::other)?;

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use super::columns::{Lower, plus_scaled, scaled};
 use crate::gp::math::simd::vectorised;
 
-/// A row is dropped if it adds less than this share of the variance.
+/// A row spreads no further if it adds less than this share of the variance.
 const NEGLIGIBLE: f64 = 1e-6;
 pub const LANES: usize = 8;
 pub type Lanes = [f64; LANES];
@@ -44,7 +44,7 @@ impl Reach {
     }
 
     /// Calls `each` with the rows of L⁻ᵀ · weights, from the last up. Each lane is a sum of its own,
-    /// and drops what is small beside its own variance so far, which starts at `variances`.
+    /// and stops at what is small beside its own variance so far, which starts at `variances`.
     pub fn whiten(
         &mut self,
         factor: &impl Lower,
@@ -61,16 +61,16 @@ impl Reach {
                 let place = std::mem::take(&mut self.places[position as usize]);
                 let row = factor.row(position as usize);
                 let mut white = scaled(1.0 / row.diagonal, &self.pending[place as usize]);
+                each(position, &white);
                 let mut matters = false;
                 for lane in 0..LANES {
                     let square = white[lane] * white[lane];
+                    variances[lane] += square;
                     let counts = square > NEGLIGIBLE * variances[lane];
                     white[lane] = if counts { white[lane] } else { 0.0 };
-                    variances[lane] += if counts { square } else { 0.0 };
                     matters |= counts;
                 }
                 if matters {
-                    each(position, &white);
                     for (&parent, &entry) in row.parents.iter().zip(row.entries) {
                         self.add(parent, -entry, &white);
                     }
