@@ -44,6 +44,7 @@ CREATE TABLE jobs (
     lease_until BIGINT NOT NULL,
     ended_at BIGINT,
     failure TEXT,
+    headers TEXT NOT NULL DEFAULT '[]',
     idempotency_key TEXT UNIQUE,
     fingerprint TEXT,
     blob_id TEXT NOT NULL,

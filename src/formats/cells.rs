@@ -1,8 +1,7 @@
 //! The cells of one column as they are read, and the type that they turn out to have.
 
-use super::{Values, time};
-
-const MISSING: [&str; 9] = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "null", "None"];
+use super::Values;
+use super::notation::{self, Notation};
 
 /// Strings packed end to end, since a heap string per cell would take ten times the room.
 #[derive(Default)]
@@ -27,29 +26,47 @@ impl Texts {
         (0..self.ends.len()).map(|row| self.get(row))
     }
 
-    /// The first cell that kept the column from being numbers or, if it starts with a time, times.
-    pub fn first_misfit(&self) -> Option<(usize, &str)> {
-        let mut present = self.iter().enumerate().filter(|(_, text)| !is_missing(text)).peekable();
-        let parse = if time::parse(present.peek()?.1).is_some() { time::parse } else { parse_number };
-        present.find(|(_, text)| parse(text).is_none())
+    /// Names the cell that keeps the column from being numbers or times.
+    pub fn why_text(&self) -> String {
+        let cell = |row: usize| format!("row {} holds `{:.80}`", row + 1, self.get(row));
+        for [first, second] in Notation::RIVALS {
+            if let (Some(a), Some(b)) = (self.read(first), self.read(second)) {
+                let options = if matches!(first, Notation::Number(_)) {
+                    "`decimal=point` or `decimal=comma`"
+                } else {
+                    "`dates=day_first` or `dates=month_first`"
+                };
+                return format!(
+                    "{}, which is ambiguous; upload it with {options} in the query",
+                    cell(first_difference(&a, &b).unwrap_or(0))
+                );
+            }
+        }
+        // The notation that reads the most is the one that was meant.
+        let misfits =
+            |notation: &Notation| self.iter().take(10_000).filter(|text| notation.read(text).is_none()).count();
+        let meant = Notation::RIVALS
+            .as_flattened()
+            .iter()
+            .min_by_key(|notation| misfits(notation))
+            .expect("there are notations");
+        let row = self.iter().position(|text| meant.read(text).is_none()).unwrap_or(0);
+        format!("{}, which is no number, or no date with a four-digit year, in the column's notation", cell(row))
     }
 
-    fn parsed(&self, parse: impl Fn(&str) -> Option<f64>) -> Option<Vec<f64>> {
-        self.iter().map(|text| parse(text).or_else(|| is_missing(text).then_some(f64::NAN))).collect()
+    fn read(&self, notation: Notation) -> Option<Vec<f64>> {
+        self.iter().map(|text| notation.read(text)).collect()
     }
 }
 
-fn is_missing(text: &str) -> bool {
-    MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(text))
-}
-
-fn parse_number(text: &str) -> Option<f64> {
-    fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite())
+fn first_difference(a: &[f64], b: &[f64]) -> Option<usize> {
+    a.iter().zip(b).position(|(a, b)| a.to_bits() != b.to_bits())
 }
 
 /// Numbers stay numbers until the first text arrives.
 pub enum Cells {
     Numbers(Vec<f64>),
+    Times(Vec<f64>),
     Texts(Texts),
 }
 
@@ -59,20 +76,29 @@ impl Default for Cells {
     }
 }
 
+/// What a column says of itself.
+pub(super) enum Reading {
+    /// With the notation, if no other would have done.
+    Clear(Values, Option<Notation>),
+    Ambiguous(Texts, [(Notation, Vec<f64>); 2]),
+}
+
 impl Cells {
     pub fn count(&self) -> usize {
         match self {
-            Self::Numbers(numbers) => numbers.len(),
+            Self::Numbers(numbers) | Self::Times(numbers) => numbers.len(),
             Self::Texts(texts) => texts.ends.len(),
         }
     }
 
-    /// NaN is a missing value.
+    /// What is not finite is missing.
     pub fn push_number(&mut self, number: f64) {
         match self {
-            Self::Numbers(numbers) => numbers.push(number),
-            Self::Texts(texts) if number.is_nan() => texts.push(""),
-            Self::Texts(texts) => texts.push(&format_number(number)),
+            Self::Numbers(numbers) | Self::Times(numbers) => {
+                numbers.push(if number.is_finite() { number } else { f64::NAN })
+            }
+            Self::Texts(texts) if number.is_finite() => texts.push(&format_number(number)),
+            Self::Texts(texts) => texts.push(""),
         }
     }
 
@@ -87,21 +113,49 @@ impl Cells {
         }
     }
 
-    pub fn into_values(self, nodata: Option<f64>) -> Values {
-        let mut numbers = match self {
-            Self::Numbers(numbers) => numbers,
-            Self::Texts(texts) => match texts.parsed(parse_number) {
-                Some(numbers) => numbers,
-                None => return texts.parsed(time::parse).map_or(Values::Text(texts), Values::Time),
-            },
+    pub(super) fn read(self) -> Reading {
+        let texts = match self {
+            Self::Numbers(numbers) => return Reading::Clear(Values::Number(numbers), None),
+            Self::Times(days) => return Reading::Clear(Values::Time(days), None),
+            Self::Texts(texts) => texts,
         };
-        numbers.iter_mut().filter(|number| Some(**number) == nodata).for_each(|number| *number = f64::NAN);
-        Values::Number(numbers)
+        for [first, second] in Notation::RIVALS {
+            return match (texts.read(first), texts.read(second)) {
+                (None, None) => continue,
+                (Some(values), None) => Reading::Clear(typed(first, values), Some(first)),
+                (None, Some(values)) => Reading::Clear(typed(second, values), Some(second)),
+                (Some(a), Some(b)) if first_difference(&a, &b).is_none() => Reading::Clear(typed(first, a), None),
+                (Some(a), Some(b)) => Reading::Ambiguous(texts, [(first, a), (second, b)]),
+            };
+        }
+        Reading::Clear(Values::Text(texts), None)
     }
 }
 
+impl Reading {
+    /// The notations that the user `named` come before those that other columns clearly `used`.
+    pub fn settle(self, named: &[Notation], used: &[Notation]) -> Values {
+        let (texts, [first, second]) = match self {
+            Self::Clear(values, _) => return values,
+            Self::Ambiguous(texts, readings) => (texts, readings),
+        };
+        let known = if named.contains(&first.0) || named.contains(&second.0) { named } else { used };
+        // With nothing to the contrary, 1.250 means what it does to any program.
+        let is_plain = || texts.iter().all(|text| notation::plain_number(text).is_some() || notation::is_missing(text));
+        match (known.contains(&first.0), known.contains(&second.0)) {
+            (true, false) => typed(first.0, first.1),
+            (false, true) => typed(second.0, second.1),
+            (false, false) if is_plain() => typed(first.0, first.1),
+            _ => Values::Text(texts),
+        }
+    }
+}
+
+fn typed(notation: Notation, values: Vec<f64>) -> Values {
+    if matches!(notation, Notation::Number(_)) { Values::Number(values) } else { Values::Time(values) }
+}
+
 /// The shortest text that reads back as the same number.
-pub(super) fn format_number(number: f64) -> String {
-    let text = format!("{number:?}");
-    text.strip_suffix(".0").map(str::to_owned).unwrap_or(text)
+pub fn format_number(number: f64) -> String {
+    zmij::Buffer::new().format(number).trim_end_matches(".0").to_owned()
 }

@@ -6,10 +6,11 @@ use indexmap::IndexMap;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Cells, MAX_COLUMNS, Table, Values, time};
+use super::{Cell, Cells, MAX_COLUMNS, Table, Values, time};
 
-/// Records may leave cells out, so a small body could otherwise describe a vast table.
-const MAX_RECORD_CELLS: usize = 100_000_000;
+/// Records may leave cells out, so a small body could otherwise describe a vast table. Beyond this
+/// many cells, they must fill a quarter.
+const FREE_CELLS: usize = 2_000_000;
 
 #[derive(Default)]
 pub struct Columns(pub Vec<(String, Cells)>);
@@ -28,11 +29,12 @@ macro_rules! seed {
         }
     };
 }
+pub(super) use seed;
 
-struct Cell<'a>(&'a mut Cells);
-seed!(Cell<'_>);
+struct Entry<'a>(&'a mut Cells);
+seed!(Entry<'_>);
 
-impl Visitor<'_> for Cell<'_> {
+impl Visitor<'_> for Entry<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -77,7 +79,7 @@ impl<'de> Visitor<'de> for List<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        while list.next_element_seed(Cell(self.0))?.is_some() {}
+        while list.next_element_seed(Entry(self.0))?.is_some() {}
         Ok(())
     }
 }
@@ -113,12 +115,14 @@ impl<'de> Deserialize<'de> for Columns {
 }
 
 #[derive(Default)]
-struct Rows {
+pub(super) struct Rows {
     columns: IndexMap<String, Cells>,
     count: usize,
+    /// Cells and rows that were written out.
+    entries: usize,
 }
 
-struct Record<'a>(&'a mut Rows);
+pub(super) struct Record<'a>(pub &'a mut Rows);
 seed!(Record<'_>);
 
 impl<'de> Visitor<'de> for Record<'_> {
@@ -129,25 +133,44 @@ impl<'de> Visitor<'de> for Record<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let Rows { columns, count } = self.0;
-        let pad = |cells: &mut Cells, rows: usize| (cells.count()..rows).for_each(|_| cells.push_number(f64::NAN));
         while let Some(name) = map.next_key::<String>()? {
-            let cells = columns.entry(name).or_default();
-            if cells.count() > *count {
+            let cells = self.0.columns.entry(name).or_default();
+            if cells.count() > self.0.count {
                 return Err(de::Error::custom("a record names one column twice"));
             }
-            pad(cells, *count);
-            map.next_value_seed(Cell(cells))?;
-            if columns.len() > MAX_COLUMNS {
-                return Err(too_wide());
-            }
-            if columns.len() * *count > MAX_RECORD_CELLS {
-                return Err(de::Error::custom(format!("records fill at most {MAX_RECORD_CELLS} cells")));
-            }
+            pad(cells, self.0.count);
+            map.next_value_seed(Entry(cells))?;
+            self.0.check_size()?;
         }
-        *count += 1;
-        columns.values_mut().for_each(|cells| pad(cells, *count));
-        Ok(())
+        self.visit_unit()
+    }
+
+    /// Ends a row. What it left out is missing.
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        self.0.count += 1;
+        self.0.columns.values_mut().for_each(|cells| pad(cells, self.0.count));
+        self.0.check_size()
+    }
+}
+
+fn pad(cells: &mut Cells, rows: usize) {
+    (cells.count()..rows).for_each(|_| cells.push_number(f64::NAN));
+}
+
+impl Rows {
+    fn check_size<E: de::Error>(&mut self) -> Result<(), E> {
+        self.entries += 1;
+        match self.columns.len() {
+            width if width > MAX_COLUMNS => Err(too_wide()),
+            width if width * self.count > FREE_CELLS + 4 * self.entries => {
+                Err(E::custom("the records leave out most of their cells; send `columns`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn into_columns(self) -> Vec<(String, Cells)> {
+        self.columns.into_iter().collect()
     }
 }
 
@@ -159,12 +182,8 @@ impl<'de> Visitor<'de> for Rows {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Records, A::Error> {
-        while list.next_element_seed(Record(&mut self))?.is_some() {
-            if self.columns.len() * self.count > MAX_RECORD_CELLS {
-                return Err(de::Error::custom(format!("records fill at most {MAX_RECORD_CELLS} cells")));
-            }
-        }
-        Ok(Records(Columns(self.columns.into_iter().collect())))
+        while list.next_element_seed(Record(&mut self))?.is_some() {}
+        Ok(Records(Columns(self.into_columns())))
     }
 }
 
@@ -174,20 +193,25 @@ impl<'de> Deserialize<'de> for Records {
     }
 }
 
-impl Serialize for Values {
+impl Serialize for Cell<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Number(numbers) => numbers.serialize(serializer),
-            Self::Time(days) => {
-                serializer.collect_seq(days.iter().map(|&day| (!day.is_nan()).then(|| time::format(day))))
-            }
-            Self::Text(texts) => serializer.collect_seq(texts.iter().map(|text| (!text.is_empty()).then_some(text))),
+        match *self {
+            Self::Missing => serializer.serialize_none(),
+            Self::Number(number) => serializer.serialize_f64(number),
+            Self::Time(days) => serializer.serialize_str(&time::format(days)),
+            Self::Text(text) => serializer.serialize_str(text),
         }
     }
 }
 
 impl Serialize for Table {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.columns.iter().map(|column| (&column.name, &column.values)))
+        struct Listed<'a>(&'a Values, usize);
+        impl Serialize for Listed<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq((0..self.1).map(|row| self.0.get(row)))
+            }
+        }
+        serializer.collect_map(self.columns.iter().map(|column| (&column.name, Listed(&column.values, self.rows))))
     }
 }

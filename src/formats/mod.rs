@@ -1,11 +1,16 @@
 //! Tables, and the formats in which they arrive, leave and are stored.
 
+pub mod arrow;
 mod cells;
 pub mod csv;
+pub mod geojson;
 pub mod json;
+mod notation;
+pub mod raster;
 pub mod stored;
 mod table;
 pub mod time;
 
-pub use cells::{Cells, Texts};
-pub use table::{Column, MAX_COLUMNS, Table, TableError, Values};
+pub use cells::{Cells, Texts, format_number};
+pub use notation::{DateOrder, Decimal, Notation};
+pub use table::{Cell, Column, MAX_COLUMNS, Raw, Table, TableError, Values};

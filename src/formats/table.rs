@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use super::{Cells, Texts};
+use super::cells::Reading;
+use super::{Cells, Notation, Texts};
 
 pub const MAX_COLUMNS: usize = 10_000;
 const MAX_ROWS: usize = 50_000_000;
@@ -14,6 +15,33 @@ pub enum Values {
     Number(Vec<f64>),
     Time(Vec<f64>),
     Text(Texts),
+}
+
+pub enum Cell<'a> {
+    Missing,
+    Number(f64),
+    Time(f64),
+    Text(&'a str),
+}
+
+impl Values {
+    pub fn get(&self, row: usize) -> Cell<'_> {
+        match self {
+            Self::Number(numbers) | Self::Time(numbers) if numbers[row].is_nan() => Cell::Missing,
+            Self::Number(numbers) => Cell::Number(numbers[row]),
+            Self::Time(days) => Cell::Time(days[row]),
+            Self::Text(texts) => Some(texts.get(row)).filter(|text| !text.is_empty()).map_or(Cell::Missing, Cell::Text),
+        }
+    }
+}
+
+/// What a file held, before its columns have types.
+#[derive(Default)]
+pub struct Raw {
+    pub columns: Vec<(String, Cells)>,
+    pub crs: Option<String>,
+    /// Parts of the file that are not in the columns.
+    pub skipped: Vec<String>,
 }
 
 pub struct Column {
@@ -37,13 +65,21 @@ pub enum TableError {
 }
 
 impl TableError {
+    pub(super) fn too_wide() -> Self {
+        Self::invalid(format!("a table has at most {MAX_COLUMNS} columns"))
+    }
+
     pub(super) fn invalid(detail: impl Into<String>) -> Self {
         Self::Invalid { column: None, detail: detail.into() }
     }
 }
 
 impl Table {
-    pub fn new(columns: Vec<(String, Cells)>, nodata: Option<f64>) -> Result<Self, TableError> {
+    /// `named` notations settle what the cells leave ambiguous.
+    pub fn new(columns: Vec<(String, Cells)>, named: &[Notation], nodata: Option<f64>) -> Result<Self, TableError> {
+        if columns.len() > MAX_COLUMNS {
+            return Err(TableError::too_wide());
+        }
         let Some((first, rows)) = columns.first().map(|(name, cells)| (name, cells.count())) else {
             return Err(TableError::invalid("the table has no columns"));
         };
@@ -60,8 +96,28 @@ impl Table {
         if !(1..=MAX_ROWS).contains(&rows) {
             return Err(TableError::invalid(format!("a table has from 1 to {MAX_ROWS} rows, and this one has {rows}")));
         }
-        let columns = columns.into_par_iter().map(|(name, cells)| Column { name, values: cells.into_values(nodata) });
+        let readings: Vec<(String, Reading)> =
+            columns.into_par_iter().map(|(name, cells)| (name, cells.read())).collect();
+        let used: Vec<Notation> = readings
+            .iter()
+            .filter_map(|(_, reading)| if let Reading::Clear(_, notation) = reading { *notation } else { None })
+            .collect();
+        // A file of single precision holds the marker rounded.
+        let is_nodata =
+            |number: f64| nodata.is_some_and(|marker| number == marker || number == f64::from(marker as f32));
+        let columns = readings.into_par_iter().map(|(name, reading)| {
+            let mut values = reading.settle(named, &used);
+            if let Values::Number(numbers) = &mut values {
+                numbers.iter_mut().filter(|number| is_nodata(**number)).for_each(|number| *number = f64::NAN);
+            }
+            Column { name, values }
+        });
         Ok(Self { columns: columns.collect(), rows })
+    }
+
+    /// A name without its letter case and surrounding spaces.
+    pub fn folded(name: &str) -> String {
+        name.trim().to_lowercase()
     }
 
     /// Letter case and surrounding spaces count only where they tell two columns apart.
@@ -69,9 +125,8 @@ impl Table {
         if let Some(exact) = self.columns.iter().find(|column| column.name == name) {
             return Ok(exact);
         }
-        let folded = name.trim().to_lowercase();
-        let alike: Vec<&Column> =
-            self.columns.iter().filter(|column| column.name.trim().to_lowercase() == folded).collect();
+        let folded = Self::folded(name);
+        let alike: Vec<&Column> = self.columns.iter().filter(|column| Self::folded(&column.name) == folded).collect();
         let list = |columns: &mut dyn Iterator<Item = &Column>| {
             columns.take(30).map(|column| format!("`{}`", column.name)).collect::<Vec<_>>().join(", ")
         };
@@ -87,15 +142,7 @@ impl Table {
         let column = self.column(name)?;
         match &column.values {
             Values::Number(numbers) | Values::Time(numbers) => Ok(numbers),
-            Values::Text(texts) => {
-                let (row, cell) = texts.first_misfit().unwrap_or_default();
-                let cell: String = cell.chars().take(80).collect();
-                Err(format!(
-                    "column `{}` is text: row {} holds `{cell}`, which is no number or ISO 8601 time",
-                    column.name,
-                    row + 1
-                ))
-            }
+            Values::Text(texts) => Err(format!("column `{}` is text: {}", column.name, texts.why_text())),
         }
     }
 

@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 use jiff::{Timestamp, tz::Offset};
 
-const MICROSECONDS_PER_DAY: f64 = 86_400e6;
+pub(super) const MICROSECONDS_PER_DAY: f64 = 86_400e6;
 
 /// Reads an ISO 8601 date or time. One that names no zone is UTC.
 pub fn parse(text: &str) -> Option<f64> {
@@ -11,9 +11,15 @@ pub fn parse(text: &str) -> Option<f64> {
     if text.as_bytes().get(4) != Some(&b'-') {
         return None;
     }
-    let unzoned = || Offset::UTC.to_timestamp(text.trim_end_matches(" UTC").parse::<DateTime>()?);
-    let instant = text.parse::<Timestamp>().or_else(|_| unzoned()).ok()?;
-    Some(instant.as_microsecond() as f64 / MICROSECONDS_PER_DAY)
+    text.parse().ok().map(days).or_else(|| from_civil(text.trim_end_matches(" UTC").parse().ok()?))
+}
+
+pub(super) fn from_civil(time: DateTime) -> Option<f64> {
+    Offset::UTC.to_timestamp(time).ok().map(days)
+}
+
+fn days(instant: Timestamp) -> f64 {
+    instant.as_microsecond() as f64 / MICROSECONDS_PER_DAY
 }
 
 pub fn format(days: f64) -> String {

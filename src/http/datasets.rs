@@ -1,20 +1,20 @@
 //! `/v1/datasets`.
 
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::Response;
-use serde::Deserialize;
-use utoipa::IntoParams;
+use bytes::Bytes;
 use utoipa_axum::routes;
 
-use super::access::header_text;
 use super::listing::{self, Paging};
+use super::negotiation::{Accepted, FormatQuery};
 use super::posted::Posted;
 use super::{App, Routes};
-use crate::ops::{Operation, TableFormat};
+use crate::ops::Operation;
 use crate::store::Kind;
 use crate::wire::{
-    DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Page, Result, VariogramReply, VariogramRequest,
+    self, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Page, Result, VariogramReply,
+    VariogramRequest,
 };
 
 pub fn routes() -> Routes {
@@ -26,31 +26,54 @@ pub fn routes() -> Routes {
 }
 
 /// Store a table
+///
+/// The body is JSON, CSV, GeoJSON points, Arrow or Parquet, alone or as the file of a form.
 #[utoipa::path(post, path = "/v1/datasets", tag = "datasets", params(DatasetOptions),
-    request_body(content((DatasetRequest = "application/json"), (String = "text/csv"))),
+    request_body(content((DatasetRequest = "application/json"), (String = "text/csv", example = "x,y\n0,0.1\n1,0.8\n"))),
     responses((status = 201, description = "The table is stored", body = DatasetReply)))]
 async fn create_dataset(
     State(service): App,
-    Query(options): Query<DatasetOptions>,
-    posted: Posted,
+    Query(mut options): Query<DatasetOptions>,
+    mut posted: Posted,
 ) -> Result<Response> {
-    let format = match posted.media_type.as_str() {
-        "application/json" => TableFormat::Json,
-        "text/csv" | "application/csv" => TableFormat::Csv,
-        // What curl and other clients send when they are told nothing.
-        "" | "text/plain" | "application/octet-stream" | "application/x-www-form-urlencoded" => {
-            if posted.body.trim_ascii_start().starts_with(b"{") { TableFormat::Json } else { TableFormat::Csv }
+    if let Ok(boundary) = multer::parse_boundary(&posted.content_type) {
+        posted.body = file_of_form(&posted.body, boundary, &mut options).await?;
+    }
+    let claims_json = posted.content_type.split(';').next().is_some_and(|essence| essence.trim().ends_with("json"));
+    posted.submit(&service, Operation::Upload { claims_json, options }).await
+}
+
+/// The form's other fields are options, as in the query.
+async fn file_of_form(body: &Bytes, boundary: String, options: &mut DatasetOptions) -> Result<Bytes> {
+    let unreadable = |error: multer::Error| Failure::malformed(format!("the form cannot be read: {error}"));
+    let mut form = multer::Multipart::new(futures_util::stream::iter([std::io::Result::Ok(body.clone())]), boundary);
+    let (mut file, mut fields) = (None, serde_json::json!(options));
+    while let Some(field) = form.next_field().await.map_err(unreadable)? {
+        let (name, is_file) = (field.name().unwrap_or_default().to_owned(), field.file_name().is_some());
+        if is_file || name == "file" {
+            if file.replace(field.bytes().await.map_err(unreadable)?).is_some() {
+                return Err(Failure::invalid("", "the form holds more than one file"));
+            }
+        } else {
+            let text = field.text().await.map_err(unreadable)?;
+            fields[&name] = text.parse::<f64>().ok().filter(|_| name == "nodata").map_or(text.into(), Into::into);
+            *options = wire::parse(&wire::to_json(&fields))?;
         }
-        other => {
-            return Err(Failure::new(
-                415,
-                format!(
-                    "`{other}` is not a format that this server reads; send JSON, or CSV with `curl --data-binary`"
-                ),
-            ));
-        }
-    };
-    posted.submit(&service, Operation::Upload { format, options }).await
+    }
+    let file = file.ok_or_else(|| Failure::invalid("", "the form holds no file; send one with `-F file=@data.csv`"))?;
+    Ok(Bytes::from_owner(Unpacked { file, _form: body.clone() }))
+}
+
+/// The form holds the share of the memory budget that the file needs.
+struct Unpacked {
+    file: Bytes,
+    _form: Bytes,
+}
+
+impl AsRef<[u8]> for Unpacked {
+    fn as_ref(&self) -> &[u8] {
+        &self.file
+    }
 }
 
 /// List datasets
@@ -76,27 +99,15 @@ async fn delete_dataset(State(service): App, Path(id): Path<String>) -> Result<S
     service.delete(Kind::Dataset, &id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Format {
-    /// Comes before the `Accept` header.
-    #[param(inline)]
-    format: Option<TableFormat>,
-}
-
 /// Read a dataset's values
-#[utoipa::path(get, path = "/v1/datasets/{id}/data", tag = "datasets", params(("id" = String, Path), Format),
-    responses((status = 200, description = "The values", content((DatasetData = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(get, path = "/v1/datasets/{id}/data", tag = "datasets", params(("id" = String, Path), FormatQuery),
+    responses((status = 200, description = "The values", body = DatasetData)))]
 async fn get_dataset_data(
     State(service): App,
     Path(id): Path<String>,
-    Query(query): Query<Format>,
-    headers: HeaderMap,
+    Accepted(format): Accepted,
     posted: Posted,
 ) -> Result<Response> {
-    let accepts_csv = header_text(&headers, header::ACCEPT).is_some_and(|accepted| accepted.starts_with("text/csv"));
-    let format = query.format.unwrap_or(if accepts_csv { TableFormat::Csv } else { TableFormat::Json });
     posted.submit(&service, Operation::Download { dataset: service.resolve(Kind::Dataset, &id).await?, format }).await
 }
 

@@ -48,9 +48,9 @@ async fn cancel_job(State(service): App, Path(id): Path<String>) -> Result<Json<
 /// Gives what the request itself would have given, errors included. A cancelled job gives 409.
 #[utoipa::path(get, path = "/v1/jobs/{id}/result", tag = "jobs", params(("id" = String, Path)),
     responses(
-        (status = 200, description = "The result", content((Object = "application/json"), (String = "text/csv"))),
+        (status = 200, description = "The result", body = Object),
         (status = 201, description = "The model or dataset that the job stored", body = Object)))]
 async fn get_job_result(State(service): App, Path(id): Path<String>, headers: HeaderMap) -> Result<Response> {
     let deadline = Instant::now() + posted::wait(&headers).unwrap_or_default();
-    reply::answer(&service, service.result(&id, deadline).await?).await
+    reply::answer(service.result(&id, deadline).await?)
 }

@@ -5,6 +5,7 @@ mod datasets;
 mod jobs;
 mod listing;
 mod models;
+mod negotiation;
 mod observe;
 mod openapi;
 mod posted;
@@ -15,17 +16,18 @@ mod server;
 use std::sync::Arc;
 
 use axum::body::HttpBody;
-use axum::http::{HeaderName, HeaderValue, Method, Response, header};
+use axum::http::{HeaderValue, Method, Response, header};
 use axum::{Router, middleware};
 use tower_http::CompressionLevel;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
-use tower_http::compression::predicate::{Predicate, SizeAbove};
-use tower_http::cors::{AllowHeaders, CorsLayer};
+use tower_http::compression::predicate::{NotForContentType, Predicate, SizeAbove};
+use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 use tower_http::decompression::RequestDecompressionLayer;
 use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
 use tower_http::set_header::SetResponseHeaderLayer;
 use utoipa_axum::router::OpenApiRouter;
+use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use access::Access;
 pub use openapi::openapi_yaml;
@@ -48,16 +50,21 @@ pub fn router(service: Arc<Service>, access: Access) -> anyhow::Result<Router> {
         .allow_origin(origins)
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([header::LOCATION, header::RETRY_AFTER, HeaderName::from_static("x-request-id")]);
+        .expose_headers(Any);
     observe::recorder();
+    let reference =
+        SwaggerUi::new("/docs").config(Config::from("/openapi.yaml").validator_url("none").try_it_out_enabled(true));
     Ok(Router::from(routes.with_state(service))
+        .merge(reference)
         .layer(RequestDecompressionLayer::new())
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(Arc::new(access), access::guard))
         .layer(middleware::from_fn(observe::observe))
         .layer(cors)
         .layer(
-            CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(SizeAbove::new(4096).and(Modest)),
+            CompressionLayer::new()
+                .quality(CompressionLevel::Fastest)
+                .compress_when(SizeAbove::new(4096).and(NotForContentType::IMAGES).and(Modest)),
         )
         .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
         .layer(PropagateRequestIdLayer::x_request_id())

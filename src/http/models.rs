@@ -8,6 +8,7 @@ use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::listing::{self, Paging};
+use super::negotiation::{Accepted, FormatQuery};
 use super::posted::Posted;
 use super::{App, Routes};
 use crate::ops::Operation;
@@ -31,21 +32,8 @@ pub fn routes() -> Routes {
 #[into_params(parameter_in = Path)]
 struct Reference {
     /// A model's id, or a name, which means the newest model of that name.
+    #[param(example = "demo")]
     id: String,
-}
-
-/// Refuses a format other than JSON, rather than answer in the wrong one.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Format {
-    #[serde(rename = "format")]
-    _format: Option<JsonOnly>,
-}
-
-#[derive(Deserialize)]
-enum JsonOnly {
-    #[serde(rename = "json")]
-    Json,
 }
 
 /// Fit and store a model
@@ -77,38 +65,33 @@ async fn delete_model(State(service): App, Path(Reference { id }): Path<Referenc
 }
 
 /// Predict at points, a dataset, a grid or regions
-#[utoipa::path(post, path = "/v1/models/{id}/predict", tag = "models", params(Reference), request_body = PredictRequest,
+#[utoipa::path(post, path = "/v1/models/{id}/predict", tag = "models", params(Reference, FormatQuery), request_body = PredictRequest,
     responses((status = 200, description = "The outputs that were asked for", body = Estimates)))]
 async fn predict(
     State(service): App,
     Path(Reference { id }): Path<Reference>,
-    _: Query<Format>,
+    Accepted(format): Accepted,
     posted: Posted,
 ) -> Result<Response> {
-    posted.submit(&service, Operation::Predict { model: service.resolve(Kind::Model, &id).await? }).await
+    posted.submit(&service, Operation::Predict { model: service.resolve(Kind::Model, &id).await?, format }).await
 }
 
 /// Draw joint simulations
-#[utoipa::path(post, path = "/v1/models/{id}/simulate", tag = "models", params(Reference), request_body = SimulateRequest,
+#[utoipa::path(post, path = "/v1/models/{id}/simulate", tag = "models", params(Reference, FormatQuery), request_body = SimulateRequest,
     responses((status = 200, description = "The outputs that were asked for", body = Estimates)))]
 async fn simulate(
     State(service): App,
     Path(Reference { id }): Path<Reference>,
-    _: Query<Format>,
+    Accepted(format): Accepted,
     posted: Posted,
 ) -> Result<Response> {
-    posted.submit(&service, Operation::Simulate { model: service.resolve(Kind::Model, &id).await? }).await
+    posted.submit(&service, Operation::Simulate { model: service.resolve(Kind::Model, &id).await?, format }).await
 }
 
 /// Score a model on rows that it has not seen
 #[utoipa::path(post, path = "/v1/models/{id}/validate", tag = "models", params(Reference), request_body = ValidateRequest,
     responses((status = 200, description = "Predictions and scores", body = ValidateReply)))]
-async fn validate(
-    State(service): App,
-    Path(Reference { id }): Path<Reference>,
-    _: Query<Format>,
-    posted: Posted,
-) -> Result<Response> {
+async fn validate(State(service): App, Path(Reference { id }): Path<Reference>, posted: Posted) -> Result<Response> {
     posted.submit(&service, Operation::Validate { model: service.resolve(Kind::Model, &id).await? }).await
 }
 

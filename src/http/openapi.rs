@@ -4,10 +4,10 @@ use utoipa::OpenApi;
 use utoipa::PartialSchema;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, Ref, Required, ResponseBuilder};
+use utoipa::openapi::{Content, KnownFormat, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, SchemaFormat, Type};
 
 use super::{Routes, probes, resources};
-use crate::wire::{Failure, Job};
+use crate::wire::{Failure, Format, Job};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -26,6 +26,9 @@ pub fn openapi_yaml() -> String {
         .add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     for (path, item) in &mut api.paths.paths {
         let reads_wait = path.ends_with("/result") || path.ends_with("/data");
+        for operation in [&mut item.get, &mut item.post].into_iter().flatten() {
+            add_formats(operation, path);
+        }
         if let Some(post) = &mut item.post {
             add_header(post, "Idempotency-Key", "A request repeated with the same key gets the first one's result.");
         }
@@ -53,4 +56,30 @@ fn add_response(operation: &mut Operation, status: &str, description: &str, medi
         .description(description)
         .content(media_type, Content::new(Some(Ref::from_schema_name(schema))));
     operation.responses.responses.insert(status.into(), response.build().into());
+}
+
+/// The bodies that are files, and so have no type of ours.
+fn add_formats(operation: &mut Operation, path: &str) {
+    let file =
+        || ObjectBuilder::new().schema_type(Type::String).format(Some(SchemaFormat::KnownFormat(KnownFormat::Binary)));
+    let is_table = path.ends_with("/data");
+    if let Some(RefOr::T(reply)) = operation.responses.responses.get_mut("200")
+        && (is_table || ["/predict", "/simulate", "/result"].iter().any(|end| path.ends_with(end)))
+    {
+        for format in Format::ALL
+            .into_iter()
+            .skip(1)
+            .filter(|&format| !is_table || !(format.is_raster() || format == Format::Geojson))
+        {
+            let schema = if format == Format::Geojson { ObjectBuilder::new() } else { file() };
+            reply.content.insert(format.essence().into(), Content::new(Some(schema)).into());
+        }
+    }
+    if let Some(RefOr::T(body)) = operation.request_body.as_mut().filter(|_| path == "/v1/datasets") {
+        body.content.insert("application/octet-stream".into(), Content::new(Some(file())).into());
+        body.content.insert(
+            "multipart/form-data".into(),
+            Content::new(Some(ObjectBuilder::new().property("file", file()).required("file"))).into(),
+        );
+    }
 }

@@ -28,7 +28,7 @@ const FREE_BYTES: usize = 16 << 10;
 
 pub struct Posted {
     pub body: Bytes,
-    pub media_type: String,
+    pub content_type: String,
     wait: Option<Duration>,
     idempotency: Option<(String, String)>,
 }
@@ -51,7 +51,7 @@ pub fn wait(headers: &HeaderMap) -> Option<Duration> {
 impl Posted {
     pub async fn submit(self, service: &Arc<Service>, operation: Operation) -> Result<Response> {
         let Self { body, wait, idempotency, .. } = self;
-        reply::answer(service, service.submit(Submission { operation, body, wait, idempotency }).await?).await
+        reply::answer(service.submit(Submission { operation, body, wait, idempotency }).await?)
     }
 }
 
@@ -68,7 +68,7 @@ impl FromRequest<Arc<Service>> for Posted {
         let declared = header_text(&head.headers, header::CONTENT_LENGTH).and_then(|length| length.parse().ok());
         Ok(Self {
             body: read(body, declared.unwrap_or(0), service).await?,
-            media_type: content_type.split(';').next().unwrap_or_default().trim().to_lowercase(),
+            content_type: content_type.into(),
             wait: wait(&head.headers),
             idempotency: key.map(|key| (key.into(), head.uri.to_string())),
         })

@@ -4,11 +4,10 @@ use axum::Json;
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::TryStreamExt;
 use serde::Deserialize;
 
-use crate::ops::{Operation, TableFormat};
-use crate::service::{Answer, Service};
+use crate::ops::Operation;
+use crate::service::{Answer, Content};
 use crate::wire::{self, Failure, Result};
 
 const PROBLEM: &str = "application/problem+json";
@@ -52,45 +51,32 @@ pub fn json(body: impl Into<Body>) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], body.into()).into_response()
 }
 
-pub async fn answer(service: &Service, answer: Answer) -> Result<Response> {
-    let (operation, body) = match answer {
+pub fn answer(answer: Answer) -> Result<Response> {
+    #[derive(Deserialize)]
+    struct Created {
+        id: String,
+    }
+    let (operation, headers, content) = match answer {
         Answer::Pending(job) => {
             return Ok(
                 (StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/jobs/{}", job.id))], Json(job)).into_response()
             );
         }
-        Answer::Done(operation, body) => (operation, body),
-        Answer::Stored(operation, blob) if collection(&operation).is_some() => {
-            (operation, service.store.stream_blob(blob).try_concat().await?)
-        }
-        Answer::Stored(operation, blob) => {
-            let length = [(header::CONTENT_LENGTH, blob.size.to_string())];
-            return Ok((length, result(&operation, Body::from_stream(service.store.stream_blob(blob)))).into_response());
-        }
+        Answer::Done { operation, headers, content } => (operation, headers, content),
     };
-    let Some(collection) = collection(&operation) else { return Ok(result(&operation, body.into())) };
-    #[derive(Deserialize)]
-    struct Created {
-        id: String,
+    let mut response = Response::builder().header(header::CONTENT_TYPE, operation.format().media_type());
+    if let (Operation::Upload { .. } | Operation::Fit, Content::Whole(body)) = (&operation, &content) {
+        let Created { id } = serde_json::from_slice(body).map_err(Failure::internal)?;
+        let collection = if matches!(operation, Operation::Fit) { "models" } else { "datasets" };
+        response = response.status(StatusCode::CREATED).header(header::LOCATION, format!("/v1/{collection}/{id}"));
     }
-    let Created { id } = serde_json::from_slice(&body).map_err(Failure::internal)?;
-    Ok((StatusCode::CREATED, [(header::LOCATION, format!("/v1/{collection}/{id}"))], json(body)).into_response())
-}
-
-/// What the operation adds to, if it stores anything.
-fn collection(operation: &Operation) -> Option<&'static str> {
-    match operation {
-        Operation::Upload { .. } => Some("datasets"),
-        Operation::Fit => Some("models"),
-        _ => None,
-    }
-}
-
-fn result(operation: &Operation, body: Body) -> Response {
-    match operation {
-        Operation::Download { format: TableFormat::Csv, .. } => {
-            ([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], body).into_response()
-        }
-        _ => json(body),
-    }
+    let body = match content {
+        Content::Whole(bytes) => Body::from(bytes),
+        Content::Streamed(pieces) => Body::from_stream(pieces),
+    };
+    headers
+        .into_iter()
+        .fold(response, |response, (name, value)| response.header(name, value))
+        .body(body)
+        .map_err(Failure::internal)
 }

@@ -3,13 +3,18 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use bytes::Bytes;
 
-use super::{Context, Outcome, coordinates};
-use crate::formats::{self, Table, TableError};
+use super::outcome::{self, Body};
+use super::{Context, Outcome, coordinates, export};
+use crate::formats::geojson::Collection;
+use crate::formats::json::Records;
+use crate::formats::{self, Notation, Raw, Table, TableError, arrow};
 use crate::geo::Crs;
 use crate::gp::solver::Cost;
-use crate::wire::{self, ColumnSummary, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Result};
+use crate::wire::{
+    self, ColumnSummary, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Format, Result, Warning,
+};
 
 pub struct Dataset {
     pub reply: DatasetReply,
@@ -17,25 +22,24 @@ pub struct Dataset {
     pub crs: Option<Crs>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TableFormat {
-    Json,
-    Csv,
+/// `at` is the pointer to the dataset within the request.
+fn refusal(error: TableError, at: &str) -> Failure {
+    match error {
+        TableError::Malformed(detail) => Failure::malformed(detail),
+        TableError::Invalid { column: None, detail } => Failure::invalid(at, detail),
+        TableError::Invalid { column: Some(name), detail } => {
+            Failure::invalid(format!("{at}/columns{}", wire::pointer_step(&name)), detail)
+        }
+    }
 }
 
 impl Dataset {
-    /// `at` is the pointer to the dataset within the request.
-    fn new(table: std::result::Result<Table, TableError>, options: DatasetOptions, at: &str) -> Result<Self> {
-        let table = table.map_err(|error| match error {
-            TableError::Malformed(detail) => Failure::malformed(detail),
-            TableError::Invalid { column: None, detail } => Failure::invalid(at, detail),
-            TableError::Invalid { column: Some(name), detail } => {
-                Failure::invalid(format!("{at}/columns{}", wire::pointer_step(&name)), detail)
-            }
-        })?;
+    fn new(raw: Raw, options: DatasetOptions, at: &str) -> Result<Self> {
         super::check_name(options.name.as_deref()).map_err(|failure| failure.pointing_at(&format!("{at}/name")))?;
-        let crs = coordinates::parse(options.crs.as_deref(), &format!("{at}/crs"))?;
+        let crs = coordinates::parse(options.crs.or(raw.crs).as_deref(), &format!("{at}/crs"))?;
+        let named: Vec<Notation> =
+            options.decimal.map(Notation::Number).into_iter().chain(options.dates.map(Notation::Time)).collect();
+        let table = Table::new(raw.columns, &named, options.nodata).map_err(|error| refusal(error, at))?;
         let reply = DatasetReply {
             id: super::new_id(),
             name: options.name,
@@ -43,6 +47,12 @@ impl Dataset {
             created_at: super::now(),
             row_count: table.rows,
             columns: table.columns.iter().map(ColumnSummary::of).collect(),
+            warnings: raw
+                .skipped
+                .iter()
+                .take(20)
+                .map(|what| Warning::new("not_read", format!("{what} was left out")))
+                .collect(),
         };
         Ok(Self { reply, table, crs })
     }
@@ -53,9 +63,13 @@ impl Dataset {
         let ((Some(columns), None) | (None, Some(columns))) = (columns, records.map(|records| records.0)) else {
             return Err(Failure::invalid(format!("{at}/columns"), "a dataset has either `columns` or `records`"));
         };
-        let options =
-            DatasetOptions { name: name.or(query.name), crs: crs.or(query.crs), nodata: nodata.or(query.nodata) };
-        Self::new(Table::new(columns.0, options.nodata), options, at)
+        let options = DatasetOptions {
+            name: name.or(query.name),
+            crs: crs.or(query.crs),
+            nodata: nodata.or(query.nodata),
+            ..query
+        };
+        Self::new(Raw { columns: columns.0, ..Raw::default() }, options, at)
     }
 
     pub fn restore(reply: &str, table: &mut dyn Read) -> Result<Self> {
@@ -70,18 +84,72 @@ impl Dataset {
     }
 }
 
-pub fn upload(format: TableFormat, options: &DatasetOptions, body: &[u8], context: &impl Context) -> Result<Outcome> {
-    let dataset = context.compute(super::reading_cost(body.len()), || match format {
-        TableFormat::Json => Dataset::from_json(wire::parse(body)?, options.clone(), ""),
-        TableFormat::Csv => Dataset::new(formats::csv::read(body, options.nodata), options.clone(), ""),
-    })?;
-    Ok(Outcome { body: wire::to_json(&dataset.reply), dataset: Some(Arc::new(dataset)), model: None })
+/// Goes by the content, since few clients name a file's type rightly.
+pub fn upload(claims_json: bool, options: &DatasetOptions, body: &Bytes, context: &impl Context) -> Result<Outcome> {
+    let build = |raw: std::result::Result<Raw, TableError>| {
+        Dataset::new(raw.map_err(|error| refusal(error, ""))?, options.clone(), "")
+    };
+    let start = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii_start();
+    let dataset = if [arrow::FILE_MAGIC, arrow::STREAM_MAGIC].iter().any(|magic| body.starts_with(magic))
+        || (body.starts_with(arrow::PARQUET_MAGIC) && body.contains(&0))
+    {
+        let unpacked = context.compute(super::reading_cost(body.len()), || {
+            arrow::unpacked_bytes(body).map_err(|error| refusal(error, ""))
+        })?;
+        let (cost, text_budget) = (
+            Cost { flops: 50.0 * unpacked as f64, bytes: unpacked.saturating_mul(8) },
+            unpacked.saturating_mul(4).max(16 << 20),
+        );
+        // The libraries panic on some damaged files.
+        let read = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| arrow::read(body, text_budget)));
+        context.compute(cost, || {
+            build(read().unwrap_or_else(|_| Err(TableError::Malformed("the file is damaged".into()))))
+        })?
+    } else {
+        context.compute(super::reading_cost(body.len()), || match start {
+            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+                Err(Failure::new(415, "this is a workbook or an archive; save the sheet as CSV"))
+            }
+            [0x1f, 0x8b, ..] => Err(Failure::new(
+                415,
+                "this is gzip; unpack it, or send it as the whole body with `Content-Encoding: gzip`",
+            )),
+            [b'{', ..] if is_geojson(start) => build(Ok(from_geojson(wire::parse(body)?, options)?)),
+            [b'[', rest @ ..] if claims_json || rest.trim_ascii_start().starts_with(b"{") => {
+                build(Ok(Raw { columns: wire::parse::<Records>(body)?.0.0, ..Raw::default() }))
+            }
+            _ if claims_json || start.starts_with(b"{") => Dataset::from_json(wire::parse(body)?, options.clone(), ""),
+            _ => build(formats::csv::read(body)),
+        })?
+    };
+    let outcome = Outcome::json(&dataset.reply);
+    Ok(Outcome { dataset: Some(Arc::new(dataset)), ..outcome })
 }
 
-pub fn download(id: &str, format: TableFormat, context: &impl Context) -> Result<Vec<u8>> {
+/// Writers put the type, or the first feature, near the start.
+fn is_geojson(json: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(&json[..json.len().min(1000)]);
+    let place = |keys: &[&str]| keys.iter().filter_map(|key| start.find(key)).min().unwrap_or(usize::MAX);
+    place(&["\"FeatureCollection\"", "\"features\""]) < place(&["\"columns\"", "\"records\""])
+}
+
+fn from_geojson(collection: Collection, options: &DatasetOptions) -> Result<Raw> {
+    let name = options.crs.as_deref().unwrap_or(collection.crs()).to_owned();
+    let is_geographic = coordinates::parse(Some(&name), "/crs")?.is_some_and(|crs| crs.is_geographic());
+    Ok(collection.into_raw(name, is_geographic))
+}
+
+pub fn download(id: &str, format: Format, context: &impl Context) -> Result<Outcome> {
+    if format.is_raster() || format == Format::Geojson {
+        return Err(Failure::new(406, "a dataset comes as JSON, CSV or Arrow"));
+    }
     let dataset = context.dataset(id)?;
-    context.compute(dataset.pass_cost(dataset.table.columns.len()), || match format {
-        TableFormat::Json => Ok(wire::to_json(&DatasetData { columns: &dataset.table })),
-        TableFormat::Csv => formats::csv::write(&dataset.table).map_err(Failure::internal),
+    let cells = dataset.table.rows * dataset.table.columns.len();
+    let write = move |out: &mut dyn std::io::Write| match format {
+        Format::Json => outcome::write_json(&DatasetData { columns: &dataset.table }, out),
+        _ => export::write_table(&dataset.table, format, out),
+    };
+    context.compute(Cost { flops: 2000.0 * cells.min(1 << 20) as f64, bytes: 8 * cells as u64 }, || {
+        Body::written(cells, write).map(Outcome::of)
     })
 }

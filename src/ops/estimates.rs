@@ -1,20 +1,21 @@
 //! Predict and simulate.
 
+use super::export::Export;
 use super::placement::Placement;
-use super::{Context, Fitted};
+use super::{Context, Outcome};
 use crate::gp::predict::{self, Wanted};
 use crate::gp::simulate::{self, Draws, Summaries};
 use crate::gp::solver::Cost;
 use crate::wire::{
-    self, Estimates, Failure, PredictOutput, PredictRequest, Result, SimulateOutput, SimulateRequest, Warning, limits,
+    Estimates, Failure, Format, PredictOutput, PredictRequest, Result, SimulateOutput, SimulateRequest, Warning, limits,
 };
 
-pub fn predict(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
+pub fn predict(model: &str, format: Format, body: &[u8], context: &impl Context) -> Result<Outcome> {
     let request: PredictRequest = super::parse(body, context)?;
     let PredictRequest { quantiles, thresholds, .. } = &request;
     check_levels(quantiles, thresholds)?;
     let fitted = context.model(model)?;
-    let placement = Placement::new(&request.at, request.block.as_ref(), &fitted, context)?;
+    let placement = Placement::new(&request.at, request.block.as_ref(), format, &fitted, context)?;
     let outputs = request.outputs.as_deref().unwrap_or(&[PredictOutput::Mean, PredictOutput::Sd]);
     let [mean, sd, variance, covariance] =
         [PredictOutput::Mean, PredictOutput::Sd, PredictOutput::Variance, PredictOutput::Covariance]
@@ -22,7 +23,10 @@ pub fn predict(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<u
     let wanted =
         Wanted { spread: sd || variance, covariance, quantiles, thresholds, include_noise: request.include_noise };
     let lists = [mean, sd, variance].map(usize::from).iter().sum::<usize>() + quantiles.len() + thresholds.len();
-    let writing = reply_cost(&placement, lists + if covariance { placement.len } else { 0 }, "/outputs")?;
+    let lists = lists + if covariance { placement.len } else { 0 };
+    let writing = reply_cost(&placement, lists, "/outputs")?;
+    let export = Export { format, at: &request.at, quantiles, thresholds };
+    export.check(&fitted, lists)?;
     context.compute(writing + predict::cost(&fitted.model, &placement.targets, &wanted), || {
         let found = predict::predict(&fitted.model, &placement.targets, &wanted, context.progress())?;
         let estimates = Estimates {
@@ -36,11 +40,11 @@ pub fn predict(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<u
             exceedance: scatter_lists(&placement, found.exceedance)?,
             ..Estimates::default()
         };
-        Ok(reply(estimates, placement, &fitted))
+        export.outcome(estimates, placement, &fitted)
     })
 }
 
-pub fn simulate(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
+pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context) -> Result<Outcome> {
     let request: SimulateRequest = super::parse(body, context)?;
     let SimulateRequest { quantiles, thresholds, .. } = &request;
     check_levels(quantiles, thresholds)?;
@@ -50,7 +54,7 @@ pub fn simulate(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<
         [SimulateOutput::Draws, SimulateOutput::Mean, SimulateOutput::Sd].map(|output| outputs.contains(&output));
     limits::within(count, 1 + usize::from(sd), limits::DRAWS, "draws for an sd", "/count")?;
     let fitted = context.model(model)?;
-    let placement = Placement::new(&request.at, request.block.as_ref(), &fitted, context)?;
+    let placement = Placement::new(&request.at, request.block.as_ref(), format, &fitted, context)?;
     limits::within(
         count.saturating_mul(placement.targets.supports.points.len()),
         1,
@@ -62,6 +66,8 @@ pub fn simulate(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<
     let lists =
         usize::from(mean) + usize::from(sd) + quantiles.len() + thresholds.len() + if keep_draws { count } else { 0 };
     let writing = reply_cost(&placement, lists, "/count")? + super::reading_cost(8 * count * thresholds.len());
+    let export = Export { format, at: &request.at, quantiles, thresholds };
+    export.check(&fitted, lists)?;
     let seed = request.seed.unwrap_or_else(super::new_seed);
     let draws = Draws {
         count,
@@ -84,7 +90,7 @@ pub fn simulate(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<
             warnings: found.warnings.into_iter().map(Warning::from).collect(),
             ..Estimates::default()
         };
-        Ok(reply(estimates, placement, &fitted))
+        export.outcome(estimates, placement, &fitted)
     })
 }
 
@@ -104,19 +110,12 @@ fn reply_cost(placement: &Placement, lists: usize, pointer: &str) -> Result<Cost
     let numbers =
         limits::within(lists.saturating_mul(placement.len), 0, limits::REPLY_NUMBERS, "values in the reply", pointer)?;
     let points = &placement.targets.supports.points;
-    Ok(Cost { flops: 2000.0 * numbers as f64, bytes: (36 * numbers + 8 * points.len() * (points.dims() + 1)) as u64 })
+    Ok(Cost {
+        flops: 2000.0 * numbers as f64,
+        bytes: (20 * numbers + 8 * points.len() * (2 * points.dims() + 1)) as u64,
+    })
 }
 
 fn scatter_lists(placement: &Placement, lists: Vec<Vec<f64>>) -> Result<Option<Vec<Vec<f64>>>> {
     (!lists.is_empty()).then(|| lists.into_iter().map(|values| placement.scatter(values)).collect()).transpose()
-}
-
-fn reply(mut estimates: Estimates, placement: Placement, fitted: &Fitted) -> Vec<u8> {
-    let Placement { targets, grid, warnings, .. } = placement;
-    drop(targets);
-    estimates.warnings.extend(warnings);
-    estimates
-        .warnings
-        .extend(fitted.reply.warnings.iter().filter(|warning| warning.code == "approximation_error").cloned());
-    wire::to_json(&Estimates { model: fitted.reply.id.clone(), grid, ..estimates })
 }

@@ -72,7 +72,8 @@ pub fn fit(body: &[u8], context: &impl Context) -> Result<Outcome> {
         progress = progress.part(0.85, 1.0);
     }
     let fitted = finish(spec, &form, rows, findings, pass, context, progress)?;
-    Ok(Outcome { body: wire::to_json(&fitted.reply), dataset: inline, model: Some(Arc::new(fitted)) })
+    let outcome = Outcome::json(&fitted.reply);
+    Ok(Outcome { dataset: inline, model: Some(Arc::new(fitted)), ..outcome })
 }
 
 fn check_model_name(name: Option<&str>) -> Result<()> {

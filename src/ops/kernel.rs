@@ -1,6 +1,7 @@
 //! From a kernel's spec to the kernel. Defaults are written into the spec on the way.
 
 use super::slots::Slots;
+use crate::formats::Table;
 use crate::geo::Frame;
 use crate::gp::Points;
 use crate::gp::fit::Role;
@@ -254,11 +255,8 @@ impl Compiler<'_> {
 
 /// By the rule for column names.
 pub fn find_name(names: &[String], wanted: &str) -> Option<usize> {
-    let folded = wanted.trim().to_lowercase();
-    names
-        .iter()
-        .position(|name| name == wanted)
-        .or_else(|| names.iter().position(|name| name.trim().to_lowercase() == folded))
+    let folded = Table::folded(wanted);
+    names.iter().position(|name| name == wanted).or_else(|| names.iter().position(|name| Table::folded(name) == folded))
 }
 
 fn one_per_input<'a>(list: &'a [Parameter], inputs: &[usize], pointer: &str) -> Result<&'a [Parameter]> {

@@ -4,10 +4,12 @@ mod coordinates;
 mod dataset;
 mod default_kernel;
 mod estimates;
+mod export;
 mod fit;
 mod fitted;
 mod form;
 mod kernel;
+mod outcome;
 mod placement;
 mod regions;
 mod rows;
@@ -17,25 +19,27 @@ mod variogram;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-pub use dataset::{Dataset, TableFormat};
+pub use dataset::Dataset;
 pub use fitted::Fitted;
+pub use outcome::{Body, Outcome, Writing};
 
 use crate::gp::Progress;
 use crate::gp::solver::Cost;
-use crate::wire::{DatasetOptions, Failure, Result, limits};
+use crate::wire::{DatasetOptions, Failure, Format, Result, limits};
 
 /// All of a request but its body. A queued job stores it as JSON.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
 pub enum Operation {
-    Upload { format: TableFormat, options: DatasetOptions },
-    Download { dataset: String, format: TableFormat },
+    Upload { claims_json: bool, options: DatasetOptions },
+    Download { dataset: String, format: Format },
     Variogram { dataset: String },
     Fit,
-    Predict { model: String },
-    Simulate { model: String },
+    Predict { model: String, format: Format },
+    Simulate { model: String, format: Format },
     Validate { model: String },
     Compare,
 }
@@ -52,27 +56,25 @@ pub trait Context: Sync {
     fn progress(&self) -> Progress<'_>;
 }
 
-/// The reply's body, and what must be stored before it is sent.
-#[derive(Default)]
-pub struct Outcome {
-    pub body: Vec<u8>,
-    pub dataset: Option<Arc<Dataset>>,
-    pub model: Option<Arc<Fitted>>,
-}
-
 impl Operation {
-    pub fn run(&self, body: &[u8], context: &impl Context) -> Result<Outcome> {
-        let body = match self {
-            Self::Upload { format, options } => return dataset::upload(*format, options, body, context),
-            Self::Fit => return fit::fit(body, context),
+    pub fn run(&self, body: &Bytes, context: &impl Context) -> Result<Outcome> {
+        match self {
+            Self::Upload { claims_json, options } => dataset::upload(*claims_json, options, body, context),
             Self::Download { dataset, format } => dataset::download(dataset, *format, context),
             Self::Variogram { dataset } => variogram::variogram(dataset, body, context),
-            Self::Predict { model } => estimates::predict(model, body, context),
-            Self::Simulate { model } => estimates::simulate(model, body, context),
+            Self::Fit => fit::fit(body, context),
+            Self::Predict { model, format } => estimates::predict(model, *format, body, context),
+            Self::Simulate { model, format } => estimates::simulate(model, *format, body, context),
             Self::Validate { model } => validate::validate(model, body, context),
             Self::Compare => validate::compare(body, context),
-        };
-        Ok(Outcome { body: body?, ..Outcome::default() })
+        }
+    }
+
+    pub fn format(&self) -> Format {
+        match self {
+            Self::Download { format, .. } | Self::Predict { format, .. } | Self::Simulate { format, .. } => *format,
+            _ => Format::Json,
+        }
     }
 }
 

@@ -10,13 +10,16 @@ use crate::geo::{Area, Crs, Grid, Mask};
 use crate::gp::math::linalg;
 use crate::gp::solver::Cost;
 use crate::gp::{Points, Progress, Supports, Targets};
-use crate::wire::{self, At, Block, Failure, GridReply, GridSpec, PointList, Result, Warning, limits};
+use crate::wire::{self, At, Block, Failure, Format, GridReply, GridSpec, PointList, Result, Warning, limits};
 
 pub struct Placement {
     pub targets: Targets,
     /// Where each target stands among the `len` entries of the reply.
-    kept: Vec<usize>,
+    pub kept: Vec<usize>,
     pub len: usize,
+    /// Of each target as the user gave it, if the format shows them, and their CRS.
+    pub inputs: Vec<Vec<f64>>,
+    pub crs: Option<Crs>,
     pub grid: Option<GridReply>,
     pub warnings: Vec<Warning>,
 }
@@ -30,7 +33,13 @@ struct Centres {
 }
 
 impl Placement {
-    pub fn new(at: &At, block: Option<&Block>, fitted: &Fitted, context: &impl Context) -> Result<Self> {
+    pub fn new(
+        at: &At,
+        block: Option<&Block>,
+        format: Format,
+        fitted: &Fitted,
+        context: &impl Context,
+    ) -> Result<Self> {
         let frame = &fitted.rows.frame;
         let crs = coordinates::parse(at.crs.as_deref(), "/at/crs")?;
         only_for(crs.is_some() && frame.crs.is_none(), "/at/crs", "a model that has a `crs`")?;
@@ -44,7 +53,7 @@ impl Placement {
             Ok::<_, Failure>(Cost { flops: 2000.0 * points as f64, bytes: (points * (16 * frame.dims() + 16)) as u64 })
         };
         let place = |centres: Centres, covariates: Vec<Vec<f64>>, pointer: &dyn Fn(usize) -> String| {
-            Self::around(centres, covariates, lattice.as_ref(), fitted, pointer)
+            Self::around(centres, covariates, lattice.as_ref(), format, fitted, pointer)
         };
         let mut placement = match (&at.points, &at.dataset, &at.grid, &at.regions) {
             (Some(points), None, None, None) => context.compute(cost(points.widths.len(), "/at/points")?, || {
@@ -101,7 +110,15 @@ impl Placement {
                         progress: context.progress(),
                     };
                     let (targets, warnings) = integrator.targets(&areas, &kept, covariates)?;
-                    Ok(Self { targets, kept, len: areas.len(), grid: None, warnings })
+                    Ok(Self {
+                        targets,
+                        kept,
+                        len: areas.len(),
+                        inputs: Vec::new(),
+                        crs: integrator.crs,
+                        grid: None,
+                        warnings,
+                    })
                 })
             }
             _ => Err(Failure::invalid("/at", "`at` holds exactly one of `points`, `dataset`, `grid` and `regions`")),
@@ -118,6 +135,7 @@ impl Placement {
         centres: Centres,
         covariates: Vec<Vec<f64>>,
         lattice: Option<&Lattice>,
+        format: Format,
         fitted: &Fitted,
         pointer: &dyn Fn(usize) -> String,
     ) -> Result<Self> {
@@ -133,6 +151,7 @@ impl Placement {
                 .embed(inputs, crs.as_ref())
                 .map_err(|misplaced| Failure::invalid(pointer(kept[misplaced.row / per_target]), misplaced.detail))
         };
+        let shown = if format == Format::Json || format.is_raster() { Vec::new() } else { inputs.clone() };
         let supports = match lattice {
             None => Supports::points(embed(inputs, 1)?),
             Some(Lattice { offsets, sides }) => {
@@ -148,7 +167,15 @@ impl Placement {
             }
         };
         let covariates = linalg::from_fn(kept.len(), covariates.len(), |row, column| covariates[column][kept[row]]);
-        Ok(Self { targets: Targets { supports, covariates }, kept, len, grid: None, warnings: Vec::new() })
+        Ok(Self {
+            targets: Targets { supports, covariates },
+            kept,
+            len,
+            inputs: shown,
+            crs: crs.or_else(|| frame.crs.clone()).filter(|_| frame.crs.is_some()),
+            grid: None,
+            warnings: Vec::new(),
+        })
     }
 
     /// From a value for each target to one for each entry of the reply.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Dataset, coordinates};
+use crate::formats::Values;
 use crate::geo::Frame;
 use crate::gp::Observations;
 use crate::gp::math::linalg::{self, Matrix};
@@ -17,6 +18,8 @@ pub struct Rows {
     /// Where each observation is in the dataset.
     pub kept: Vec<usize>,
     pub dataset_rows: usize,
+    /// For each input.
+    pub are_times: Vec<bool>,
     pub warnings: Vec<Warning>,
 }
 
@@ -121,7 +124,16 @@ impl Rows {
             Warning::new("rows_dropped", detail)
         });
         let observations = Arc::new(Observations { points: Arc::new(points), values, errors, covariates, variables });
-        Ok(Self { frame, observations, kept, dataset_rows, warnings: dropped.into_iter().collect() })
+        let is_time =
+            |name: &String| dataset.table.column(name).is_ok_and(|column| matches!(column.values, Values::Time(_)));
+        Ok(Self {
+            frame,
+            observations,
+            kept,
+            dataset_rows,
+            are_times: spec.inputs.iter().map(is_time).collect(),
+            warnings: dropped.into_iter().collect(),
+        })
     }
 
     /// With no noise, a second exact value at one location either adds nothing or is a contradiction.

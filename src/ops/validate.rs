@@ -1,19 +1,20 @@
 //! Validating one model, and ranking several.
 
 use super::rows::{self, Rows};
-use super::{Context, Fitted, only_for, positive};
+use super::{Context, Fitted, Outcome, only_for, positive};
+use crate::formats::Table;
 use crate::gp::Progress;
 use crate::gp::solver::Cost;
 use crate::gp::validate::{self, Split};
 use crate::wire::{
-    self, Baseline, Baselines, BlockSize, Compared, Comparison, ComparisonRequest, Failure, Result, Scores,
-    ValidateReply, ValidateRequest, ValidationMethod, Warning, limits,
+    Baseline, Baselines, BlockSize, Compared, Comparison, ComparisonRequest, Failure, Result, Scores, ValidateReply,
+    ValidateRequest, ValidationMethod, Warning, limits,
 };
 
-pub fn validate(model: &str, body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
+pub fn validate(model: &str, body: &[u8], context: &impl Context) -> Result<Outcome> {
     let request: ValidateRequest =
         if body.is_empty() { ValidateRequest::default() } else { super::parse(body, context)? };
-    Ok(wire::to_json(&run(&*context.model(model)?, &request, context, context.progress())?))
+    Ok(Outcome::json(&run(&*context.model(model)?, &request, context, context.progress())?))
 }
 
 fn run(
@@ -107,7 +108,7 @@ fn block_sides(size: Option<&BlockSize>, fitted: &Fitted) -> Result<Vec<f64>> {
     sides.into_iter().map(|side| positive(side, "/block_size")).collect()
 }
 
-pub fn compare(body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
+pub fn compare(body: &[u8], context: &impl Context) -> Result<Outcome> {
     let ComparisonRequest { models, method, folds, block_size, dataset, seed } = super::parse(body, context)?;
     let request = ValidateRequest { method, folds, block_size, dataset, seed };
     limits::within(models.len(), 1, limits::COMPARED_MODELS, "models", "/models")?;
@@ -116,7 +117,7 @@ pub fn compare(body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
     };
     let first = load(0)?;
     let subject =
-        |fitted: &Fitted| (fitted.reply.spec.dataset.id().to_owned(), fitted.reply.spec.target.trim().to_lowercase());
+        |fitted: &Fitted| (fitted.reply.spec.dataset.id().to_owned(), Table::folded(&fitted.reply.spec.target));
     let (mut items, mut warnings) = (Vec::new(), Vec::new());
     for index in 0..models.len() {
         let fitted = load(index)?;
@@ -145,5 +146,5 @@ pub fn compare(body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
         });
     }
     items.sort_by(|a, b| a.scores.crps.total_cmp(&b.scores.crps));
-    Ok(wire::to_json(&Comparison { items, warnings }))
+    Ok(Outcome::json(&Comparison { items, warnings }))
 }

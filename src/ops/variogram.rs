@@ -2,7 +2,7 @@
 
 use super::form::Form;
 use super::rows::Rows;
-use super::{Context, only_for, positive};
+use super::{Context, Outcome, only_for, positive};
 use crate::geo::Frame;
 use crate::gp::fit::{Space, by_variogram, checks};
 use crate::gp::solver::System;
@@ -12,7 +12,7 @@ use crate::wire::{
     VariogramShape, Warning, limits,
 };
 
-pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<Vec<u8>> {
+pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<Outcome> {
     let request: VariogramRequest = super::parse(body, context)?;
     let dataset = context.dataset(dataset)?;
     let mut binning = binning(request.max_lag, request.bins, "")?;
@@ -55,7 +55,7 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<V
             reply.warnings.extend(checks::search_warnings(&space, &estimate).into_iter().map(Warning::from));
             (reply.kernel, reply.noise, reply.shape) = (resolved.kernel, Some(resolved.noise), shape(&system));
         }
-        Ok(wire::to_json(&VariogramReply {
+        Ok(Outcome::json(&VariogramReply {
             lag: empirical.lags,
             semivariance: empirical.semivariances,
             pairs: empirical.pairs,

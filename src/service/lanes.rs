@@ -67,7 +67,14 @@ pub struct Lanes {
 #[derive(Default)]
 pub struct Permits {
     long: Option<OwnedSemaphorePermit>,
-    pub step: Vec<OwnedSemaphorePermit>,
+    short: Option<OwnedSemaphorePermit>,
+    pub memory: Option<OwnedSemaphorePermit>,
+}
+
+impl Permits {
+    pub fn end_step(&mut self) {
+        (self.short, self.memory) = (None, None);
+    }
 }
 
 impl Lanes {
@@ -85,15 +92,14 @@ impl Lanes {
 
     /// Gives up the last step's permits before it waits, so that no two tasks can wait for each other.
     pub async fn admit(&self, cost: Cost, permits: &mut Permits) -> Result<()> {
-        permits.step.clear();
+        permits.end_step();
         if permits.long.is_none() && Lane::of(cost) == Lane::Long {
             permits.long = Some(self.long.clone().acquire_owned().await.map_err(Failure::internal)?);
         }
-        permits
-            .step
-            .push(self.memory.free.clone().acquire_many_owned(kibibytes(cost.bytes)).await.map_err(Failure::internal)?);
+        permits.short =
+            Some(self.memory.free.clone().acquire_many_owned(kibibytes(cost.bytes)).await.map_err(Failure::internal)?);
         if permits.long.is_none() {
-            permits.step.push(self.short.clone().acquire_owned().await.map_err(Failure::internal)?);
+            permits.memory = Some(self.short.clone().acquire_owned().await.map_err(Failure::internal)?);
         }
         Ok(())
     }

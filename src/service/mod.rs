@@ -3,6 +3,7 @@
 mod lanes;
 mod library;
 mod settings;
+mod streaming;
 mod submit;
 mod task;
 mod worker;
@@ -16,13 +17,13 @@ use tokio_util::task::TaskTracker;
 
 pub use lanes::Memory;
 pub use settings::{Budget, LogFormat, Role, Settings};
-pub use submit::{Answer, Submission, describe};
+pub use submit::{Answer, Content, Submission, describe};
 
-use crate::store::{Blob, Kind, Lease, Store};
+use crate::store::{Kind, Lease, Store, StoredReply};
 use crate::wire::{Failure, Result};
 use lanes::Lanes;
-use library::{Library, Loaded};
-use task::Staged;
+use library::Library;
+use task::Additions;
 
 pub struct Service {
     pub settings: Settings,
@@ -97,17 +98,19 @@ impl Service {
         Ok(())
     }
 
-    async fn publish(&self, Staged { outcome, publication }: &Staged, job: Option<(&Lease, &Blob)>) -> Result<()> {
-        if outcome.dataset.is_some() || outcome.model.is_some() || job.is_some() {
-            self.store.publish(publication, job).await?;
+    async fn publish(
+        &self,
+        Additions { publication, loaded }: Additions,
+        job: Option<(&Lease, &StoredReply)>,
+    ) -> Result<()> {
+        if loaded.is_empty() && job.is_none() {
+            return Ok(());
         }
-        if let Some(dataset) = &outcome.dataset {
-            self.library.loaded.insert(dataset.reply.id.clone(), Loaded::Dataset(dataset.clone()));
-        }
-        if let Some(fitted) = &outcome.model {
-            self.library.loaded.insert(fitted.reply.id.clone(), Loaded::Model(fitted.clone()));
+        self.store.publish(&publication, job).await?;
+        loaded.into_iter().for_each(|(id, loaded)| self.library.loaded.insert(id, loaded));
+        self.library.loaded.run_pending_tasks();
+        if publication.model.is_some() {
             self.library.forget_names();
-            self.library.loaded.run_pending_tasks();
         }
         Ok(())
     }

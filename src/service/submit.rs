@@ -5,17 +5,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::task::{self, Task};
-use super::{Role, Service};
-use crate::ops::{self, Operation};
-use crate::store::{Blob, JobRecord, NewJob};
+use super::task::{self, Staged, Task};
+use super::{Role, Service, streaming};
+use crate::ops::{self, Body, Operation};
+use crate::store::{JobRecord, NewJob};
 use crate::wire::{Failure, Job, JobStatus, Result};
 
 /// How soon a result from another replica is noticed.
 const POLL: Duration = Duration::from_millis(100);
+const WHOLE_BYTES: u64 = 8 << 20;
 
 pub struct Submission {
     pub operation: Operation,
@@ -27,9 +30,13 @@ pub struct Submission {
 }
 
 pub enum Answer {
-    Done(Operation, Vec<u8>),
-    Stored(Operation, Blob),
+    Done { operation: Operation, headers: Vec<(String, String)>, content: Content },
     Pending(Job),
+}
+
+pub enum Content {
+    Whole(Vec<u8>),
+    Streamed(BoxStream<'static, std::io::Result<Vec<u8>>>),
 }
 
 impl Service {
@@ -47,9 +54,13 @@ impl Service {
             match finished {
                 Some(Err(_)) if task.status.needs_worker.load(Relaxed) => {}
                 Some(staged) => {
-                    let staged = staged?;
-                    self.publish(&staged, None).await?;
-                    return Ok(Answer::Done(submission.operation, staged.outcome.body));
+                    let Staged { body, headers, additions, memory } = staged?;
+                    self.publish(additions, None).await?;
+                    let content = match body {
+                        Body::Whole(bytes) => Content::Whole(bytes),
+                        Body::Streamed(write) => Content::Streamed(streaming::stream(write, memory).boxed()),
+                    };
+                    return Ok(Answer::Done { operation: submission.operation, headers, content });
                 }
                 None if self.settings.role == Role::Api => {}
                 None => {
@@ -119,7 +130,16 @@ impl Service {
             let ended = self.job_ended.notified();
             let record = self.store.job(id).await?;
             match record.status {
-                JobStatus::Succeeded => return Ok(Answer::Stored(operation(&record)?, record.blob)),
+                JobStatus::Succeeded => {
+                    let (operation, size, chunks) =
+                        (operation(&record)?, record.blob.size, self.store.stream_blob(record.blob));
+                    let content = if size <= WHOLE_BYTES {
+                        Content::Whole(chunks.try_concat().await?)
+                    } else {
+                        Content::Streamed(chunks.boxed())
+                    };
+                    return Ok(Answer::Done { operation, headers: record.headers, content });
+                }
                 JobStatus::Failed | JobStatus::Cancelled => {
                     return Err(record.failure.unwrap_or_else(Failure::cancelled));
                 }

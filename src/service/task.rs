@@ -16,7 +16,7 @@ use super::{Role, Service};
 use crate::formats;
 use crate::gp::solver::Cost;
 use crate::gp::{Control, Progress};
-use crate::ops::{self, Dataset, Fitted, Operation, Outcome};
+use crate::ops::{self, Body, Dataset, Fitted, Operation, Outcome};
 use crate::store::{Kind, NewDataset, NewModel, Publication};
 use crate::wire::{Failure, Result};
 
@@ -41,8 +41,18 @@ pub struct Task {
 }
 
 pub struct Staged {
-    pub outcome: Outcome,
+    pub body: Body,
+    pub headers: Vec<(String, String)>,
+    pub additions: Additions,
+    /// A streamed body holds its numbers until it is written.
+    pub memory: Option<OwnedSemaphorePermit>,
+}
+
+/// What is to be stored, and the same for the cache.
+#[derive(Default)]
+pub struct Additions {
     pub publication: Publication,
+    pub loaded: Vec<(String, Loaded)>,
 }
 
 impl Task {
@@ -79,20 +89,26 @@ impl Context {
         Self { service, status, held: Mutex::default(), uncached_bytes: AtomicU64::new(0) }
     }
 
-    fn run(&self, operation: &Operation, body: &[u8]) -> Result<Staged> {
-        let outcome = operation.run(body, self)?;
-        let (store, mut publication) = (&self.service.store, Publication::default());
-        if let Some(dataset) = &outcome.dataset {
+    fn run(&self, operation: &Operation, body: &Bytes) -> Result<Staged> {
+        let Outcome { body, headers, dataset, model } = operation.run(body, self)?;
+        let (store, mut additions) = (&self.service.store, Additions::default());
+        if let Some(dataset) = dataset {
             let table = store.write_blob(|out| Ok(formats::stored::write(&dataset.table, out)?))?;
-            publication.dataset =
+            additions.publication.dataset =
                 Some(NewDataset { id: dataset.reply.id.clone(), reply: json(&dataset.reply)?, table });
+            additions.loaded.push((dataset.reply.id.clone(), Loaded::Dataset(dataset)));
         }
-        if let Some(Fitted { reply, state, model, .. }) = outcome.model.as_deref() {
+        if let Some(fitted) = model {
+            let Fitted { reply, state, model, .. } = &*fitted;
             let factor = store.write_blob(|out| Ok(model.posterior.factor.encode(out)?))?;
             let (id, name, dataset) = (reply.id.clone(), reply.name.clone(), reply.spec.dataset.id().into());
-            publication.model = Some(NewModel { id, name, dataset, reply: json(reply)?, state: json(state)?, factor });
+            additions.publication.model =
+                Some(NewModel { id, name, dataset, reply: json(reply)?, state: json(state)?, factor });
+            additions.loaded.push((reply.id.clone(), Loaded::Model(fitted)));
         }
-        Ok(Staged { outcome, publication })
+        let memory =
+            self.held.lock().map_err(Failure::internal)?.1.memory.take().filter(|_| matches!(body, Body::Streamed(_)));
+        Ok(Staged { body, headers, additions, memory })
     }
 
     fn admit(&self, cost: Cost) -> Result<()> {
@@ -119,7 +135,7 @@ impl Context {
         if let Some(loaded) = cached {
             return Ok(loaded);
         }
-        self.held.lock().map_err(Failure::internal)?.1.step.clear();
+        self.held.lock().map_err(Failure::internal)?.1.end_step();
         // Others may be waiting for the same load, so this task's cancellation must not end it.
         let loader = Self::new(self.service.clone(), Arc::new(Status { is_job: true.into(), ..Status::default() }));
         let loaded =

@@ -11,7 +11,7 @@ use tracing::Instrument;
 
 use super::task::{Staged, Status, Task};
 use super::{Service, submit};
-use crate::store::{JobRecord, Lease};
+use crate::store::{JobRecord, Lease, StoredReply};
 use crate::wire::{Failure, Result};
 
 const HEARTBEAT: Duration = Duration::from_millis(250);
@@ -96,10 +96,11 @@ impl Service {
         )
     }
 
-    async fn succeed(&self, mut staged: Staged, record: &JobRecord) -> Result<()> {
-        let (store, body) = (self.store.clone(), std::mem::take(&mut staged.outcome.body));
-        let result = super::blocking(move || store.write_blob(|out| Ok(out.write_all(&body)?))).await?;
-        self.publish(&staged, Some((&record.lease, &result))).await?;
+    async fn succeed(&self, Staged { body, headers, additions, memory }: Staged, record: &JobRecord) -> Result<()> {
+        let store = self.store.clone();
+        let body = super::blocking(move || store.write_blob(|out| Ok(body.write(out)?))).await?;
+        drop(memory);
+        self.publish(additions, Some((&record.lease, &StoredReply { body, headers }))).await?;
         self.store.discard_blob(record.blob.clone());
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use sqlx::{AnyConnection, Row};
 
-use super::{Blob, Lease, Store};
+use super::{Blob, Lease, Store, StoredReply};
 use crate::wire::{Failure, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,10 +56,9 @@ fn breaks_a_reference(error: &sqlx::Error) -> bool {
 
 impl Store {
     /// With a job, its result is published too, and nothing is unless the lease still holds.
-    pub async fn publish(&self, publication: &Publication, job: Option<(&Lease, &Blob)>) -> Result<()> {
+    pub async fn publish(&self, publication: &Publication, job: Option<(&Lease, &StoredReply)>) -> Result<()> {
         let mut transaction = self.begin().await?;
         if let Some((lease, result)) = job {
-            self.require_whole(result, &mut transaction).await?;
             self.succeed(lease, result, &mut transaction).await?;
         }
         if let Some(NewDataset { id, reply, table }) = &publication.dataset {

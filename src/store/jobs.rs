@@ -29,6 +29,11 @@ pub struct NewJob {
     pub idempotency: Option<(String, String)>,
 }
 
+pub struct StoredReply {
+    pub body: Blob,
+    pub headers: Vec<(String, String)>,
+}
+
 pub struct JobRecord {
     pub lease: Lease,
     pub operation: String,
@@ -39,6 +44,7 @@ pub struct JobRecord {
     pub lost_attempts: i64,
     pub failure: Option<Failure>,
     pub fingerprint: Option<String>,
+    pub headers: Vec<(String, String)>,
     /// The request's body, or once the job has succeeded the reply's.
     pub blob: Blob,
 }
@@ -57,6 +63,7 @@ impl JobRecord {
             lost_attempts: attempt - 1 - row.try_get::<i64, _>("excused")?,
             failure: failure.transpose().map_err(Failure::internal)?,
             fingerprint: row.try_get("fingerprint")?,
+            headers: serde_json::from_str(&row.try_get::<String, _>("headers")?).map_err(Failure::internal)?,
             blob: Blob::of(row)?,
         })
     }
@@ -138,11 +145,26 @@ impl Store {
         Ok(())
     }
 
-    pub(super) async fn succeed(&self, lease: &Lease, result: &Blob, connection: &mut AnyConnection) -> Result<()> {
-        let update = self
-            .update_held("status = 'succeeded', progress = 1, ended_at = @now, blob_id = $3, blob_size = $4", lease);
-        let was_held =
-            update.bind(result.id.clone()).bind(result.size as i64).execute(connection).await?.rows_affected() == 1;
+    pub(super) async fn succeed(
+        &self,
+        lease: &Lease,
+        StoredReply { body, headers }: &StoredReply,
+        connection: &mut AnyConnection,
+    ) -> Result<()> {
+        self.require_whole(body, connection).await?;
+        let headers = serde_json::to_string(headers).map_err(Failure::internal)?;
+        let update = self.update_held(
+            "status = 'succeeded', progress = 1, ended_at = @now, blob_id = $3, blob_size = $4, headers = $5",
+            lease,
+        );
+        let was_held = update
+            .bind(body.id.clone())
+            .bind(body.size as i64)
+            .bind(headers)
+            .execute(connection)
+            .await?
+            .rows_affected()
+            == 1;
         if was_held { Ok(()) } else { Err(Failure::cancelled()) }
     }
 

@@ -14,7 +14,7 @@ use sqlx::{Any, AnyPool, AssertSqlSafe, ConnectOptions, Executor};
 
 pub use blobs::Blob;
 pub use catalog::{Kind, NewDataset, NewModel, Publication};
-pub use jobs::{JobRecord, Lease, NewJob};
+pub use jobs::{JobRecord, Lease, NewJob, StoredReply};
 
 use crate::wire::Failure;
 

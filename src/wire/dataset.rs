@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
+use super::Warning;
 use crate::formats::json::{Columns, Records};
-use crate::formats::{Column, Table, Values, time};
+use crate::formats::{Column, DateOrder, Decimal, Table, Values, time};
 use crate::gp::math::stats;
 
 /// A table, as either `columns` or `records`. A cell is a number, a string or null.
@@ -35,6 +36,12 @@ pub struct DatasetOptions {
     pub crs: Option<String>,
     /// A number that marks a missing value.
     pub nodata: Option<f64>,
+    /// Settles numbers such as `1,250`, where the file does not.
+    #[param(inline)]
+    pub decimal: Option<Decimal>,
+    /// Settles dates such as `03/04/2025`, where the file does not.
+    #[param(inline)]
+    pub dates: Option<DateOrder>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -46,6 +53,7 @@ pub struct DatasetReply {
     pub created_at: String,
     pub row_count: usize,
     pub columns: Vec<ColumnSummary>,
+    pub warnings: Vec<Warning>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

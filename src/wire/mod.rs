@@ -2,6 +2,7 @@
 
 mod dataset;
 mod failure;
+mod format;
 mod job;
 mod kernel;
 pub mod limits;
@@ -14,6 +15,7 @@ mod variogram;
 
 pub use dataset::*;
 pub use failure::*;
+pub use format::*;
 pub use job::*;
 pub use kernel::*;
 pub use model::*;

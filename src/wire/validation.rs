@@ -84,6 +84,7 @@ pub struct Baseline {
 /// The other fields choose the cross-validation, as in `validate`.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `models`")]
+#[schema(example = json!({"models": ["demo"]}))]
 pub struct ComparisonRequest {
     /// Ids or names of models of one dataset and target.
     pub models: Vec<String>,

@@ -1,0 +1,190 @@
+//! Predictions and simulations in the format that was asked for.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::outcome::{self, Body, Outcome};
+use super::placement::Placement;
+use super::{Fitted, rows};
+use crate::formats::geojson::{self, Shapes};
+use crate::formats::raster::{self, Raster};
+use crate::formats::{self, Column, MAX_COLUMNS, Table, Values, format_number};
+use crate::geo::Crs;
+use crate::gp::math::stats;
+use crate::wire::{At, Estimates, Failure, Format, Result, limits};
+
+pub struct Export<'a> {
+    pub format: Format,
+    pub at: &'a At,
+    pub quantiles: &'a [f64],
+    pub thresholds: &'a [f64],
+}
+
+impl Export<'_> {
+    /// Refuses, before any work is done, what the format cannot hold. `lists` counts the outputs.
+    pub fn check(&self, fitted: &Fitted, lists: usize) -> Result<()> {
+        if self.format.is_raster() && self.at.grid.is_none() {
+            return Err(Failure::invalid("/at", "GeoTIFF and PNG hold a grid; ask for one, or for another format"));
+        }
+        if self.format == Format::Geojson && fitted.rows.frame.inputs < 2 {
+            return Err(Failure::invalid("/at", "GeoJSON needs a model with two coordinates; ask for CSV"));
+        }
+        if self.format != Format::Json {
+            limits::within(lists, 1, MAX_COLUMNS, "columns or bands", "/outputs")?;
+        }
+        Ok(())
+    }
+
+    pub fn outcome(&self, mut estimates: Estimates, mut placement: Placement, fitted: &Fitted) -> Result<Outcome> {
+        estimates.warnings.append(&mut placement.warnings);
+        estimates
+            .warnings
+            .extend(fitted.reply.warnings.iter().filter(|warning| warning.code == "approximation_error").cloned());
+        (estimates.model, estimates.grid) = (fitted.reply.id.clone(), placement.grid.take());
+        if self.format == Format::Json {
+            let lists = [&estimates.covariance, &estimates.draws, &estimates.quantiles, &estimates.exceedance]
+                .into_iter()
+                .flatten()
+                .map(Vec::len);
+            return Ok(Outcome::of(Body::written(placement.len * (2 + lists.sum::<usize>()), move |out| {
+                outcome::write_json(&estimates, out)
+            })?));
+        }
+        let codes: Vec<&str> = estimates.warnings.iter().map(|warning| &*warning.code).collect();
+        let mut headers = vec![("kriged-model".to_owned(), estimates.model.clone())];
+        headers.extend((!codes.is_empty()).then(|| ("kriged-warnings".into(), codes.join(", "))));
+        headers.extend(estimates.seed.map(|seed| ("kriged-seed".into(), seed.to_string())));
+        let (grid, lists) = (estimates.grid.take(), self.named_lists(estimates));
+        let body = match grid {
+            Some(grid) if self.format == Format::Png => {
+                let (low, high) = stats::span(&lists[0].1);
+                headers.push(("kriged-range".into(), format!("{}, {}", format_number(low), format_number(high))));
+                Body::Whole(raster::png(&lists[0].1, grid.shape[1], (low, high))?)
+            }
+            Some(grid) if self.format == Format::Geotiff => {
+                let bands = lists.iter().map(|(name, values)| (&**name, &values[..])).collect();
+                let crs = placement.crs.as_ref().map(|crs| (crs.code(), crs.is_geographic()));
+                let raster = Raster {
+                    bands,
+                    columns: grid.shape[1],
+                    north_west: [grid.bounds[0], grid.bounds[3]],
+                    cell: grid.cell,
+                    crs,
+                };
+                Body::Whole(raster.geotiff().map_err(Failure::internal)?)
+            }
+            grid => self.tabular(lists, placement, grid.is_some(), fitted)?,
+        };
+        Ok(Outcome { headers, ..Outcome::of(body) })
+    }
+
+    fn named_lists(&self, estimates: Estimates) -> Vec<(String, Vec<f64>)> {
+        let Estimates { mean, sd, variance, covariance, draws, quantiles, exceedance, .. } = estimates;
+        let single = [("mean", mean), ("sd", sd), ("variance", variance)]
+            .into_iter()
+            .filter_map(|(name, values)| Some((name.to_owned(), values?)));
+        let by_level = [("quantile", quantiles, self.quantiles), ("exceedance", exceedance, self.thresholds)]
+            .into_iter()
+            .flat_map(|(name, lists, levels)| {
+                levels
+                    .iter()
+                    .map(move |&level| format!("{name}_{}", format_number(level)))
+                    .zip(lists.into_iter().flatten())
+            });
+        let numbered = [("draw", draws), ("covariance", covariance)].into_iter().flat_map(|(name, lists)| {
+            (1..).map(move |number: usize| format!("{name}_{number}")).zip(lists.into_iter().flatten())
+        });
+        single.chain(by_level).chain(numbered).collect()
+    }
+
+    /// A row for each target. Only the cells outside a grid's mask are left out.
+    fn tabular(
+        &self,
+        lists: Vec<(String, Vec<f64>)>,
+        placement: Placement,
+        is_grid: bool,
+        fitted: &Fitted,
+    ) -> Result<Body> {
+        let Placement { inputs, kept, len, crs, .. } = placement;
+        let count = if is_grid { kept.len() } else { len };
+        let inputs: Vec<Vec<f64>> = inputs.into_iter().map(|values| rows::scatter(values, &kept, count)).collect();
+        let shapes = match (&self.at.regions, self.format) {
+            (Some(regions), Format::Geojson) => Shapes::Features(features(regions, crs.as_ref())?),
+            (None, Format::Geojson) => {
+                Shapes::Points(in_degrees(inputs[0].iter().zip(&inputs[1]).map(|(&x, &y)| [x, y]), crs.as_ref())?)
+            }
+            _ => Shapes::Points(Vec::new()),
+        };
+        let is_taken = |name: &str| lists.iter().any(|(other, _)| other == name);
+        let places = fitted.reply.spec.inputs.iter().zip(&fitted.rows.are_times).zip(inputs).map(
+            |((name, &is_time), values)| Column {
+                name: if is_taken(name) { format!("input_{name}") } else { name.clone() },
+                values: if is_time { Values::Time(values) } else { Values::Number(values) },
+            },
+        );
+        let numbers = self.at.regions.as_ref().map(|_| Column {
+            name: "feature".into(),
+            values: Values::Number((0..count).map(|index| index as f64).collect()),
+        });
+        let mut columns: Vec<Column> = places.chain(numbers).collect();
+        columns.extend(lists.into_iter().map(|(name, values)| Column {
+            name,
+            values: Values::Number(if values.len() == count {
+                values
+            } else {
+                kept.iter().map(|&cell| values[cell]).collect()
+            }),
+        }));
+        let (format, table) = (self.format, Table { columns, rows: count });
+        Body::written(count * table.columns.len(), move |out| match format {
+            Format::Geojson => geojson::write(&table, &shapes, &mut std::io::BufWriter::new(out)),
+            _ => write_table(&table, format, out),
+        })
+    }
+}
+
+pub(super) fn write_table(table: &Table, format: Format, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+    if format == Format::Csv {
+        formats::csv::write(table, out)
+    } else {
+        formats::arrow::write(table, format == Format::ArrowStream, out)
+    }
+}
+
+/// GeoJSON is in longitude and latitude. Inputs that are no coordinates stay as they are.
+fn in_degrees(points: impl Iterator<Item = [f64; 2]>, crs: Option<&Crs>) -> Result<Vec<[f64; 2]>> {
+    let degrees = Crs::wgs84();
+    let project =
+        |point: [f64; 2]| crs.filter(|_| !point[0].is_nan()).map_or(Ok(point), |crs| crs.project(&degrees, point));
+    points.map(project).collect::<std::result::Result<_, _>>().map_err(|detail| Failure::invalid("/at", detail))
+}
+
+fn features(regions: &RawValue, crs: Option<&Crs>) -> Result<Vec<Value>> {
+    fn reproject(node: &mut Value, crs: Option<&Crs>) -> Result<()> {
+        if let Some(parts) = node.get_mut("geometries").and_then(Value::as_array_mut) {
+            return parts.iter_mut().try_for_each(|part| reproject(part, crs));
+        }
+        node.as_object_mut().map(|geometry| geometry.remove("bbox"));
+        let rings = node.get_mut("coordinates").and_then(Value::as_array_mut).into_iter().flatten();
+        let rings = rings.flat_map(|item| {
+            if item[0][0].is_array() { item.as_array_mut().into_iter().flatten().collect() } else { vec![item] }
+        });
+        for ring in rings {
+            let corners = ring
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|corner| [0, 1].map(|axis| corner[axis].as_f64().unwrap_or(f64::NAN)));
+            *ring = serde_json::json!(in_degrees(corners, crs)?);
+        }
+        Ok(())
+    }
+    let mut root: Value = serde_json::from_str(regions.get()).map_err(Failure::internal)?;
+    let mut features = match root["type"].as_str() {
+        Some("FeatureCollection") => root["features"].as_array_mut().map(std::mem::take).unwrap_or_default(),
+        Some("Feature") => vec![root],
+        _ => vec![serde_json::json!({"geometry": root})],
+    };
+    features.iter_mut().try_for_each(|feature| reproject(&mut feature["geometry"], crs))?;
+    Ok(features)
+}
