@@ -1,9 +1,12 @@
 """The benchmark's rows. Each times one job through HTTP, reading the reply included, and beside it a peer."""
 
+import io
+import json
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +15,7 @@ import pandas as pd
 
 import peers
 from inputs import Array, Inputs, noisy_field
-from service import Json, Service, running
+from service import OPENER, Json, Service, running
 from small_requests import fastapi, wrk
 
 T = TypeVar("T")
@@ -255,6 +258,42 @@ def all_dense(service: Service, inputs: Inputs) -> Row:
     return Row(
         seconds,
         check=f"reloads in {loading:.1f} s; vecchia's mean is off by {errors[0]:.3f} sd, its sd by {errors[1]:.3f}",
+    )
+
+
+def upload_row(service: Service, body: Callable[[pd.DataFrame], bytes], media_type: str) -> Row:
+    rows = pd.DataFrame(
+        np.random.default_rng(0).uniform(0, 1e6, (1_000_000, 4)).round(3), columns=["x", "y", "z", "sd"]
+    )
+    csv, small, large = rows.to_csv(index=False).encode(), body(rows[:100_000]), body(rows)
+    idle = service.process.memory_info().rss
+    tenth, tenth_bytes = timed(lambda: service.send("/v1/datasets", small, media_type))[0], service.peak_bytes - idle
+    seconds = timed(lambda: service.send("/v1/datasets", large, media_type))[0]
+    check = f"{seconds / tenth:.1f} times the time and {(service.peak_bytes - idle) / tenth_bytes:.1f} times the memory of a tenth"
+    return Row(seconds, "pandas, reading the CSV", timed(lambda: pd.read_csv(io.BytesIO(csv)))[0], check)
+
+
+job("Upload of 1,000,000 rows as CSV")(
+    lambda service, _: upload_row(service, lambda rows: rows.to_csv(index=False).encode(), "text/csv")
+)
+job("Upload of 1,000,000 rows as JSON")(
+    lambda service, _: upload_row(
+        service, lambda rows: json.dumps({"columns": rows.to_dict("list")}).encode(), "application/json"
+    )
+)
+
+
+@job("A mean tile, 23,359 rows")
+def tile(service: Service, inputs: Inputs) -> Row:
+    model = service.fit(service.upload(inputs.tracks), {**GLACIER, "crs": "EPSG:3413"})
+    # Each holds the middle of the survey, and the first holds all of it.
+    tiles = ["2/1/0", "5/12/7", "6/24/15", "8/96/62", "10/386/250"]
+    times = [
+        timed(partial(OPENER.open, f"{service.url}/v1/models/{model['id']}/tiles/{tile}.png"))[0] for tile in tiles
+    ]
+    return Row(
+        max(times),
+        check=f"the slowest of zooms 2, 5, 6, 8 and 10: {', '.join(f'{1000 * each:.0f}' for each in times)} ms",
     )
 
 

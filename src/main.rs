@@ -1,10 +1,12 @@
 //! The `kriged` binary.
 
+mod demo;
+
 use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{Parser, Subcommand};
 use kriged::http::{self, Access};
 use kriged::service::{LogFormat, Service, Settings};
 use tracing_subscriber::EnvFilter;
@@ -13,8 +15,25 @@ use tracing_subscriber::EnvFilter;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Serves Gaussian-process regression and kriging over HTTP.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve with a synthetic glacier survey and a seasonal time series already fitted
+    Demo(Settings),
+}
+
 fn main() -> anyhow::Result<()> {
-    let settings = Settings::parse();
+    let Arguments { command, settings } = Arguments::parse();
+    let (settings, is_demo) = command.map_or((settings, false), |Command::Demo(settings)| (settings, true));
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,sqlx=warn".into());
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -25,18 +44,25 @@ fn main() -> anyhow::Result<()> {
         LogFormat::Json => logs.json().init(),
     }
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(run(settings));
+    let outcome = runtime.block_on(run(settings, is_demo));
     // Cancelled work stops at its next tile, and nothing depends on it any more.
     runtime.shutdown_timeout(Duration::from_millis(200));
     outcome
 }
 
-async fn run(settings: Settings) -> anyhow::Result<()> {
+async fn run(settings: Settings, is_demo: bool) -> anyhow::Result<()> {
     let access = Access::new(&settings)?;
     let listener = tokio::net::TcpListener::bind(settings.listen)
         .await
         .with_context(|| format!("cannot listen on {}", settings.listen))?;
     let service = Service::start(settings).await.context("cannot open the store")?;
+    if is_demo {
+        demo::prepare(&service).await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        println!(
+            "A map:         {url}/#/models/glacier\nA time series: {url}/#/models/season\nThe API:       {url}/docs/"
+        );
+    }
     let router = http::router(service.clone(), access)?;
     let (stopping, signal) = (service.stopping.clone(), stop_signal()?);
     tokio::spawn(async move {

@@ -11,7 +11,7 @@ pub struct Texts {
 }
 
 impl Texts {
-    fn push(&mut self, text: &str) {
+    pub(super) fn push(&mut self, text: &str) {
         self.joined.push_str(text);
         self.ends.push(self.joined.len() as u64);
     }

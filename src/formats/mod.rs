@@ -4,6 +4,7 @@ pub mod arrow;
 mod cells;
 pub mod csv;
 pub mod geojson;
+mod header;
 pub mod json;
 mod notation;
 pub mod raster;

@@ -146,6 +146,24 @@ impl Table {
         }
     }
 
+    /// Every so many rows, from the first.
+    pub fn thinned(&self, stride: usize) -> Self {
+        let thin = |numbers: &[f64]| numbers.iter().copied().step_by(stride).collect();
+        let columns = self.columns.iter().map(|Column { name, values }| {
+            let values = match values {
+                Values::Number(numbers) => Values::Number(thin(numbers)),
+                Values::Time(days) => Values::Time(thin(days)),
+                Values::Text(texts) => {
+                    let mut kept = Texts::default();
+                    texts.iter().step_by(stride).for_each(|text| kept.push(text));
+                    Values::Text(kept)
+                }
+            };
+            Column { name: name.clone(), values }
+        });
+        Self { columns: columns.collect(), rows: self.rows.div_ceil(stride) }
+    }
+
     pub fn bytes(&self) -> u64 {
         let text = |column: &Column| if let Values::Text(texts) = &column.values { texts.joined.len() } else { 0 };
         self.columns.iter().map(|column| (8 * self.rows + text(column) + column.name.len()) as u64).sum()

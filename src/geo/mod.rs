@@ -5,9 +5,11 @@ mod frame;
 mod grid;
 mod mask;
 mod polygon;
+mod tile;
 
 pub use crs::Crs;
 pub use frame::{Frame, Misplaced};
 pub use grid::Grid;
 pub use mask::Mask;
 pub use polygon::Area;
+pub use tile::Tile;

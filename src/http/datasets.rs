@@ -1,19 +1,23 @@
 //! `/v1/datasets`.
 
+use std::num::NonZeroUsize;
+
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use bytes::Bytes;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::listing::{self, Paging};
-use super::negotiation::{Accepted, FormatQuery};
+use super::negotiation;
 use super::posted::Posted;
 use super::{App, Routes};
 use crate::ops::Operation;
 use crate::store::Kind;
 use crate::wire::{
-    self, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Page, Result, VariogramReply,
+    self, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Format, Page, Result, VariogramReply,
     VariogramRequest,
 };
 
@@ -99,16 +103,38 @@ async fn delete_dataset(State(service): App, Path(id): Path<String>) -> Result<S
     service.delete(Kind::Dataset, &id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct DataQuery {
+    /// Comes before the `Accept` header. A dataset comes as JSON, CSV or Arrow.
+    #[param(inline)]
+    format: Option<Format>,
+    /// At most this many rows, at even steps from the first.
+    #[param(value_type = Option<usize>, minimum = 1)]
+    sample: Option<NonZeroUsize>,
+}
+
 /// Read a dataset's values
-#[utoipa::path(get, path = "/v1/datasets/{id}/data", tag = "datasets", params(("id" = String, Path), FormatQuery),
+#[utoipa::path(get, path = "/v1/datasets/{id}/data", tag = "datasets", params(("id" = String, Path), DataQuery),
     responses((status = 200, description = "The values", body = DatasetData)))]
 async fn get_dataset_data(
     State(service): App,
     Path(id): Path<String>,
-    Accepted(format): Accepted,
+    Query(DataQuery { format, sample }): Query<DataQuery>,
+    headers: HeaderMap,
     posted: Posted,
 ) -> Result<Response> {
-    posted.submit(&service, Operation::Download { dataset: service.resolve(Kind::Dataset, &id).await?, format }).await
+    posted
+        .submit(
+            &service,
+            Operation::Download {
+                dataset: service.resolve(Kind::Dataset, &id).await?,
+                format: negotiation::chosen(format, &headers),
+                sample,
+            },
+        )
+        .await
 }
 
 /// Compute a variogram, and fit a kernel to it

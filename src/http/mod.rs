@@ -1,6 +1,7 @@
 //! The HTTP interface: a router for each resource, behind the layers that every request passes.
 
 mod access;
+mod dashboard;
 mod datasets;
 mod jobs;
 mod listing;
@@ -12,6 +13,7 @@ mod posted;
 mod probes;
 mod reply;
 mod server;
+mod tiles;
 
 use std::sync::Arc;
 
@@ -39,7 +41,7 @@ type App = axum::extract::State<Arc<Service>>;
 type Routes = OpenApiRouter<Arc<Service>>;
 
 fn resources() -> Routes {
-    datasets::routes().merge(models::routes()).merge(jobs::routes())
+    datasets::routes().merge(models::routes()).merge(tiles::routes()).merge(jobs::routes())
 }
 
 pub fn router(service: Arc<Service>, access: Access) -> anyhow::Result<Router> {
@@ -54,8 +56,10 @@ pub fn router(service: Arc<Service>, access: Access) -> anyhow::Result<Router> {
     observe::recorder();
     let reference =
         SwaggerUi::new("/docs").config(Config::from("/openapi.yaml").validator_url("none").try_it_out_enabled(true));
-    Ok(Router::from(routes.with_state(service))
+    Ok(Router::from(routes)
+        .merge(dashboard::routes())
         .merge(reference)
+        .with_state(service)
         .layer(RequestDecompressionLayer::new())
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(Arc::new(access), access::guard))

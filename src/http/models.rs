@@ -1,14 +1,14 @@
 //! `/v1/models` and `/v1/comparisons`.
 
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::listing::{self, Paging};
-use super::negotiation::{Accepted, FormatQuery};
+use super::negotiation::{self, FormatQuery};
 use super::posted::Posted;
 use super::{App, Routes};
 use crate::ops::Operation;
@@ -70,10 +70,19 @@ async fn delete_model(State(service): App, Path(Reference { id }): Path<Referenc
 async fn predict(
     State(service): App,
     Path(Reference { id }): Path<Reference>,
-    Accepted(format): Accepted,
+    Query(query): Query<FormatQuery>,
+    headers: HeaderMap,
     posted: Posted,
 ) -> Result<Response> {
-    posted.submit(&service, Operation::Predict { model: service.resolve(Kind::Model, &id).await?, format }).await
+    posted
+        .submit(
+            &service,
+            Operation::Predict {
+                model: service.resolve(Kind::Model, &id).await?,
+                format: negotiation::chosen(query.format, &headers),
+            },
+        )
+        .await
 }
 
 /// Draw joint simulations
@@ -82,10 +91,19 @@ async fn predict(
 async fn simulate(
     State(service): App,
     Path(Reference { id }): Path<Reference>,
-    Accepted(format): Accepted,
+    Query(query): Query<FormatQuery>,
+    headers: HeaderMap,
     posted: Posted,
 ) -> Result<Response> {
-    posted.submit(&service, Operation::Simulate { model: service.resolve(Kind::Model, &id).await?, format }).await
+    posted
+        .submit(
+            &service,
+            Operation::Simulate {
+                model: service.resolve(Kind::Model, &id).await?,
+                format: negotiation::chosen(query.format, &headers),
+            },
+        )
+        .await
 }
 
 /// Score a model on rows that it has not seen

@@ -6,7 +6,7 @@ use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, KnownFormat, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, SchemaFormat, Type};
 
-use super::{Routes, probes, resources};
+use super::{Routes, probes, resources, tiles};
 use crate::wire::{Failure, Format, Job};
 
 #[derive(OpenApi)]
@@ -24,6 +24,8 @@ pub fn openapi_yaml() -> String {
     api.components
         .get_or_insert_default()
         .add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    let tile = api.paths.paths.remove(tiles::ROUTE);
+    api.paths.paths.extend(tile.map(|item| (format!("{}.png", tiles::ROUTE), item)));
     for (path, item) in &mut api.paths.paths {
         let reads_wait = path.ends_with("/result") || path.ends_with("/data");
         for operation in [&mut item.get, &mut item.post].into_iter().flatten() {

@@ -1,6 +1,7 @@
 //! Datasets in and out.
 
 use std::io::Read;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -139,15 +140,21 @@ fn from_geojson(collection: Collection, options: &DatasetOptions) -> Result<Raw>
     Ok(collection.into_raw(name, is_geographic))
 }
 
-pub fn download(id: &str, format: Format, context: &impl Context) -> Result<Outcome> {
+pub fn download(id: &str, format: Format, sample: Option<NonZeroUsize>, context: &impl Context) -> Result<Outcome> {
     if format.is_raster() || format == Format::Geojson {
         return Err(Failure::new(406, "a dataset comes as JSON, CSV or Arrow"));
     }
     let dataset = context.dataset(id)?;
-    let cells = dataset.table.rows * dataset.table.columns.len();
-    let write = move |out: &mut dyn std::io::Write| match format {
-        Format::Json => outcome::write_json(&DatasetData { columns: &dataset.table }, out),
-        _ => export::write_table(&dataset.table, format, out),
+    let stride = sample.map_or(1, |most| dataset.table.rows.div_ceil(most.get()));
+    let cells = dataset.table.rows / stride * dataset.table.columns.len();
+    let write = move |out: &mut dyn std::io::Write| {
+        let thinned = (stride > 1).then(|| dataset.table.thinned(stride));
+        let table = thinned.as_ref().unwrap_or(&dataset.table);
+        if format == Format::Json {
+            outcome::write_json(&DatasetData { columns: table }, out)
+        } else {
+            export::write_table(table, format, out)
+        }
     };
     context.compute(Cost { flops: 2000.0 * cells.min(1 << 20) as f64, bytes: 8 * cells as u64 }, || {
         Body::written(cells, write).map(Outcome::of)

@@ -58,7 +58,7 @@ impl Export<'_> {
         let body = match grid {
             Some(grid) if self.format == Format::Png => {
                 let (low, high) = stats::span(&lists[0].1);
-                headers.push(("kriged-range".into(), format!("{}, {}", format_number(low), format_number(high))));
+                headers.push(range_header((low, high)));
                 Body::Whole(raster::png(&lists[0].1, grid.shape[1], (low, high))?)
             }
             Some(grid) if self.format == Format::Geotiff => {
@@ -141,6 +141,11 @@ impl Export<'_> {
             _ => write_table(&table, format, out),
         })
     }
+}
+
+/// The ends of a picture's colour scale.
+pub(super) fn range_header((low, high): (f64, f64)) -> (String, String) {
+    ("kriged-range".into(), format!("{}, {}", format_number(low), format_number(high)))
 }
 
 pub(super) fn write_table(table: &Table, format: Format, out: &mut dyn std::io::Write) -> std::io::Result<()> {

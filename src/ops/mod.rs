@@ -14,9 +14,11 @@ mod placement;
 mod regions;
 mod rows;
 mod slots;
+mod tile;
 mod validate;
 mod variogram;
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -26,20 +28,22 @@ pub use dataset::Dataset;
 pub use fitted::Fitted;
 pub use outcome::{Body, Outcome, Writing};
 
+use crate::geo::Tile;
 use crate::gp::Progress;
 use crate::gp::solver::Cost;
-use crate::wire::{DatasetOptions, Failure, Format, Result, limits};
+use crate::wire::{DatasetOptions, Failure, Format, Result, TileStyle, limits};
 
 /// All of a request but its body. A queued job stores it as JSON.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
 pub enum Operation {
     Upload { claims_json: bool, options: DatasetOptions },
-    Download { dataset: String, format: Format },
+    Download { dataset: String, format: Format, sample: Option<NonZeroUsize> },
     Variogram { dataset: String },
     Fit,
     Predict { model: String, format: Format },
     Simulate { model: String, format: Format },
+    Tile { model: String, tile: Tile, style: TileStyle },
     Validate { model: String },
     Compare,
 }
@@ -60,11 +64,12 @@ impl Operation {
     pub fn run(&self, body: &Bytes, context: &impl Context) -> Result<Outcome> {
         match self {
             Self::Upload { claims_json, options } => dataset::upload(*claims_json, options, body, context),
-            Self::Download { dataset, format } => dataset::download(dataset, *format, context),
+            Self::Download { dataset, format, sample } => dataset::download(dataset, *format, *sample, context),
             Self::Variogram { dataset } => variogram::variogram(dataset, body, context),
             Self::Fit => fit::fit(body, context),
             Self::Predict { model, format } => estimates::predict(model, *format, body, context),
             Self::Simulate { model, format } => estimates::simulate(model, *format, body, context),
+            Self::Tile { model, tile, style } => tile::tile(model, *tile, style, context),
             Self::Validate { model } => validate::validate(model, body, context),
             Self::Compare => validate::compare(body, context),
         }
@@ -73,6 +78,7 @@ impl Operation {
     pub fn format(&self) -> Format {
         match self {
             Self::Download { format, .. } | Self::Predict { format, .. } | Self::Simulate { format, .. } => *format,
+            Self::Tile { .. } => Format::Png,
             _ => Format::Json,
         }
     }

@@ -6,7 +6,7 @@ use super::{Context, Outcome, only_for, positive};
 use crate::geo::Frame;
 use crate::gp::fit::{Space, by_variogram, checks};
 use crate::gp::solver::System;
-use crate::gp::variogram::{Binning, Cone, Empirical, Estimator, Shape};
+use crate::gp::variogram::{self, Binning, Cone, Empirical, Estimator, Shape};
 use crate::wire::{
     self, Failure, FitMethod, FitSpec, ModelSpec, Parameter, Result, TransformType, VariogramReply, VariogramRequest,
     VariogramShape, Warning, limits,
@@ -53,6 +53,7 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
             let (resolved, system) = (form.resolved(&estimate.values)?, problem.system.at(&estimate.values));
             checks::require_covariance(&system.kernel, &system.points)?;
             reply.warnings.extend(checks::search_warnings(&space, &estimate).into_iter().map(Warning::from));
+            reply.fitted = Some(variogram::curve(&system, &empirical.lags, binning.cone.as_ref()));
             (reply.kernel, reply.noise, reply.shape) = (resolved.kernel, Some(resolved.noise), shape(&system));
         }
         Ok(Outcome::json(&VariogramReply {

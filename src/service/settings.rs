@@ -6,11 +6,9 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
-use clap::{Parser, ValueEnum};
+use clap::{Args, ValueEnum};
 
-/// Serves Gaussian-process regression and kriging over HTTP.
-#[derive(Clone, Parser)]
-#[command(name = "kriged", version)]
+#[derive(Clone, Args)]
 pub struct Settings {
     /// The address and port. Any but a loopback address needs keys.
     #[arg(long, env = "KRIGED_LISTEN", default_value = "127.0.0.1:8080")]

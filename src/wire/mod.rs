@@ -10,6 +10,7 @@ mod model;
 mod parameter;
 mod prediction;
 mod targets;
+mod tile;
 mod validation;
 mod variogram;
 
@@ -22,5 +23,6 @@ pub use model::*;
 pub use parameter::*;
 pub use prediction::*;
 pub use targets::*;
+pub use tile::*;
 pub use validation::*;
 pub use variogram::*;

@@ -51,6 +51,8 @@ pub struct VariogramReply {
     pub lag: Vec<f64>,
     pub semivariance: Vec<f64>,
     pub pairs: Vec<u64>,
+    /// With a kernel: its semivariance at each lag, along the bearing or averaged over all.
+    pub fitted: Option<Vec<f64>>,
     pub rows_used: usize,
     /// Fitted, as `/v1/models` takes it.
     pub kernel: Option<KernelSpec>,

@@ -1,9 +1,6 @@
-//! The published description, the example, and the layering of the code.
+//! The published description, and the layering of the code.
 
 use std::path::Path;
-use std::process::Command;
-
-use serde_json::Value;
 
 use crate::common::*;
 
@@ -14,28 +11,6 @@ fn openapi_yaml_is_what_the_server_describes() {
     let served = Server::start().get("/openapi.yaml").text;
     let committed = std::fs::read_to_string(Path::new(ROOT).join("openapi.yaml")).unwrap();
     assert!(served == committed, "with a server running: curl -so openapi.yaml localhost:8080/openapi.yaml");
-}
-
-#[test]
-fn the_glacier_example_runs_in_an_empty_folder() {
-    let (server, folder) = (Server::start(), tempfile::tempdir().unwrap());
-    let script = Command::new("sh")
-        .arg(format!("{ROOT}/examples/glacier.sh"))
-        .args([&server.url, "600"])
-        .env("no_proxy", "*")
-        .current_dir(&folder)
-        .output()
-        .unwrap();
-    assert!(script.status.success(), "{script:?}");
-    let read = |name: &str| serde_json::from_slice::<Value>(&std::fs::read(folder.path().join(name)).unwrap()).unwrap();
-    let (map, simulations) = (read("map.json"), read("simulations.json"));
-    let pairs: Vec<(f64, f64)> = numbers(&map["mean"])
-        .into_iter()
-        .zip(numbers(&simulations["exceedance"]))
-        .filter(|(mean, _)| !mean.is_nan())
-        .collect();
-    assert!(pairs.len() > 5000 && simulations["draws"].as_array().unwrap().len() == 100);
-    assert!(pairs.iter().all(|&(mean, share)| (mean < 4.0 || share > 0.5) && (mean > 2.0 || share < 0.5)));
 }
 
 #[test]

@@ -39,6 +39,9 @@ pub fn fit(
     if !system.kernel.is_stationary() {
         return Err(Subject::Kernel.error("only a stationary kernel has a variogram; put a linear trend in `mean`"));
     }
+    if space.is_empty() {
+        return Ok(Estimate { values: Vec::new(), misfit: 0.0, converged: true });
+    }
     let bins = gather(problem, binning, known, progress.part(0.0, 0.9))?;
     if bins.lags.len() < space.len() {
         return Err(Subject::Kernel.error(format!(

@@ -4,4 +4,4 @@ mod empirical;
 mod theoretical;
 
 pub use empirical::{Binning, Cone, Empirical, Estimator};
-pub use theoretical::{Shape, at_lags};
+pub use theoretical::{Shape, at_lags, curve};

@@ -1,5 +1,6 @@
 //! The variogram of a stationary kernel, and the figures that geostatisticians quote from it.
 
+use super::Cone;
 use crate::gp::Points;
 use crate::gp::kernel::Kernel;
 use crate::gp::math::stats;
@@ -10,6 +11,27 @@ pub fn at_lags(kernel: &Kernel, lags: &Points) -> Vec<f64> {
     let origin = Points::from_fn(1, lags.dims(), |_, _| 0.0);
     let sill = kernel.variances(&origin)[0];
     kernel.matrix(lags, &origin).iter().map(|covariance| sill - covariance).collect()
+}
+
+/// What an empirical variogram should show, noise and all: along a cone's line, or averaged over the map's bearings.
+pub fn curve(System { points, kernel, noise }: &System, lags: &[f64], cone: Option<&Cone>) -> Vec<f64> {
+    let dims = points.dims();
+    let around = || {
+        (0..18)
+            .map(|step| if dims > 1 { Cone::along_bearing(10.0 * f64::from(step), 0.0, dims).unit } else { vec![1.0] })
+            .collect()
+    };
+    let units: Vec<Vec<f64>> = cone.map_or_else(around, |cone| vec![cone.unit.clone()]);
+    let noise = noise.common.value + noise.known.as_deref().map_or(0.0, stats::mean);
+    lags.iter()
+        .map(|lag| {
+            noise
+                + stats::mean(&at_lags(
+                    kernel,
+                    &Points::from_fn(units.len(), dims, |unit, axis| lag * units[unit][axis]),
+                ))
+        })
+        .collect()
 }
 
 pub struct Shape {
