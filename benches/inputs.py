@@ -18,18 +18,22 @@ BOUNDS = [-225000, -2705000, 255000, -2305000]
 CELL = 5000
 
 
-def noisy_field(rows: int, noise: float = 0.25, seed: int = 0) -> pd.DataFrame:
-    """Scattered over the unit square, from random waves whose covariance is exponential with length 0.1."""
-    random = np.random.default_rng(seed)
-    waves = 2000
-    frequencies = random.standard_normal((2, waves)) / (0.1 * np.abs(random.standard_normal(waves)))
+def random_waves(points: Array, length: float, nu: float) -> Array:
+    """A field whose covariance is close to a Matérn of variance 1."""
+    random, waves = np.random.default_rng(2), 2000
+    stretch = np.sqrt(random.chisquare(2 * nu, waves) / (2 * nu)) if nu < np.inf else 1
+    frequencies = random.standard_normal((points.shape[1], waves)) / (length * stretch)
     phases = random.uniform(0, 2 * np.pi, waves)
+    parts = np.array_split(points, 1 + len(points) // 5000)
+    sums = np.concatenate([np.cos((part @ frequencies + phases).astype(np.float32)).sum(1) for part in parts])
+    return np.asarray(sums * np.sqrt(2 / waves), dtype=float)
+
+
+def noisy_field(rows: int) -> pd.DataFrame:
+    """Scattered over the unit square: an exponential field of length 0.1, with noise of variance 0.25."""
+    random = np.random.default_rng(0)
     points = random.random((rows, 2))
-    parts = [
-        np.cos((part @ frequencies + phases).astype(np.float32)).sum(1)
-        for part in np.array_split(points, 1 + rows // 5000)
-    ]
-    values = np.concatenate(parts) * np.sqrt(2 / waves) + np.sqrt(noise) * random.standard_normal(rows)
+    values = random_waves(points, 0.1, 0.5) + 0.5 * random.standard_normal(rows)
     return pd.DataFrame({"x": points[:, 0], "y": points[:, 1], "z": values})
 
 

@@ -239,6 +239,17 @@ def grid(service: Service, _: Inputs) -> Row:
     return against_dense(service, rows, {"type": "squared_exponential", "variance": 1, "length_scale": 0.05}, "grid")
 
 
+@job("Default kernel, held-out tracks")
+def held_out_tracks(service: Service, inputs: Inputs) -> Row:
+    """Rows come track after track, so a leap between two of them starts the next."""
+    rows = inputs.tracks
+    is_held = np.hypot(rows.x.diff(), rows.y.diff()).gt(20000).cumsum() % 5 == 0
+    train, test = service.upload(rows[~is_held]), service.upload(rows[is_held])
+    seconds, model = timed(lambda: service.fit(train, SLOPE))
+    coverage = service.ask(model, "validate", {"method": "holdout", "dataset": test})["scores"]["coverage_95"]
+    return Row(seconds, check=f"95% intervals hold {coverage:.1%} of the values on every fifth track")
+
+
 @job("Dense solver, all 23,359 rows")
 def all_dense(service: Service, inputs: Inputs) -> Row:
     dataset, at = service.upload(inputs.tracks), {"at": inputs.grid}

@@ -20,14 +20,13 @@ BEGIN {
         east[wave] = normal() / scale; north[wave] = normal() / scale; phase[wave] = 2 * pi * uniform()
         height[wave] = sqrt(4 * (rough ? 0.5 : 0.75) / waves)
     }
-    for (track = 0; track < tracks; track++) start[track] = 560000 * (track + uniform()) / tracks - 265000
     print "x,y,slope,slope_sd"
-    while (written < rows) {
-        track = int(uniform() * tracks); along = 400000 * (uniform() - 0.5)
-        x = start[track] + (track % 2 ? 0.23 : -0.23) * along; y = along - 2505000
-        if (((x - 15000) / 245000) ^ 2 + (along / 205000) ^ 2 > 1) continue
+    # Track after track, each from one edge of the basin to the other.
+    for (row = 0; row < rows; row++) {
+        track = int(row * tracks / rows); share = row * tracks / rows - track
+        across = 2 * (track + 0.5) / tracks - 1; along = (2 * share - 1) * 205000 * sqrt(1 - across * across)
+        x = 15000 + 235000 * across + (track % 2 ? 0.23 : -0.23) * along; y = along - 2505000
         sd = 0.25 + 0.5 * uniform()
         printf "%.1f,%.1f,%.4f,%.4f\n", x, y, slope(x, y) + sqrt(0.5 + sd * sd) * normal(), sd
-        written++
     }
 }

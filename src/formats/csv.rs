@@ -116,8 +116,9 @@ fn add_row(raw: &mut Raw, record: &StringRecord, delimiter: u8) -> Result<(), Ta
     }
     let (line, names) = (record.position().map_or(0, csv::Position::line), raw.columns.len());
     Err(TableError::invalid(format!(
-        "line {line} has {} cells under {names} names; quote any cell that holds the separator",
-        record.len()
+        "line {line} has {} cells under {names} names; the separator was taken to be {:?}, so quote any cell that holds it",
+        cells(record, delimiter).count(),
+        char::from(delimiter)
     )))
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Dataset, coordinates};
 use crate::formats::Values;
 use crate::geo::Frame;
-use crate::gp::Observations;
 use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::{Observations, Points};
 use crate::wire::{Failure, ModelSpec, Parameter, Result, TransformType, Warning, limits};
 
 /// Squares and products of larger numbers overflow.
@@ -74,6 +74,8 @@ impl Rows {
         let mut rows = Self::read(dataset, spec, coordinates::frame(spec, dataset)?, true)?;
         if spec.noise.variance == Some(Parameter::Fixed(0.0)) {
             rows.merge_exact_repeats()?;
+        } else if !matches!(spec.noise.variance, Some(Parameter::Fixed(_))) {
+            rows.warn_of_copies();
         }
         Ok(rows)
     }
@@ -134,6 +136,19 @@ impl Rows {
             are_times: spec.inputs.iter().map(is_time).collect(),
             warnings: dropped.into_iter().collect(),
         })
+    }
+
+    /// Copies of a row, as a careless join leaves them, look like measurements that agree perfectly.
+    fn warn_of_copies(&mut self) {
+        let Observations { points, values, .. } = &*self.observations;
+        let columns: Vec<&[f64]> = (0..points.dims()).map(|axis| points.axis(axis)).chain([&values[..]]).collect();
+        let copies = values.len() - Points::from_axes(&columns).sites().first_rows.len();
+        if copies > 0 {
+            let detail = format!(
+                "{copies} rows repeat another's location and value; unless they were measured twice, remove them, since they make the noise seem too small"
+            );
+            self.warnings.push(Warning::new("duplicate_rows", detail));
+        }
     }
 
     /// With no noise, a second exact value at one location either adds nothing or is a contradiction.

@@ -10,8 +10,17 @@ use utoipa::ToSchema;
 pub enum Parameter {
     Fixed(f64),
     Fitted(Steering),
-    #[schema(no_recursion)]
+    #[schema(value_type = Vec<OneParameter>)]
     PerInput(Vec<Parameter>),
+}
+
+/// A number is fixed, and an object is fitted.
+// Client generators cannot follow a union that holds itself, and lists do not nest anyway.
+#[derive(ToSchema)]
+#[serde(untagged)]
+pub enum OneParameter {
+    Fixed(f64),
+    Fitted(Steering),
 }
 
 impl Parameter {

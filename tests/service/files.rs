@@ -25,7 +25,7 @@ fn respellings_give_the_clean_table() {
         clean.replace('\n', "\r"),
         clean.replace(',', "\t"),
         clean.replace(',', " | "),
-        clean.replace(",\n", ",NA\n").replace(',', "   "),
+        clean.replace(",\n", ",NA\n").replace(',', "   ").replace("Zn µg", "\"Zn µg\""),
         clean.replace('\n', ",\n"),
         clean.replace("1250.5", "\"1,250.5\"").replace("-2", "−2").replace(",\n", ",#N/A\n"),
         continental.replace("1250", "1.250"),

@@ -62,6 +62,9 @@ fn doubtful_fits_are_flagged() {
     );
     let bounded = server.fit(&dataset, json!({"kernel": {"type": "matern", "length_scale": {"max": 0.05}}}));
     assert!(warns(&bounded, "parameter_at_bound") && bounded["spec"]["kernel"]["length_scale"] == 0.05);
+    let copied = server.upload(&json!({"x": [0, 1, 2, 2], "y": [0, 1, 0, 0], "z": [1, 2, 3, 3]}));
+    assert!(warns(&server.fit(&copied, json!({"noise": null})), "duplicate_rows"));
+    assert!(warns(&server.fit(&copied, json!({"noise": {"variance": 0}})), "rows_merged"));
     let singular =
         json!({"kernel": {"type": "squared_exponential", "variance": 1, "length_scale": 2}, "noise": {"variance": 0}});
     assert!(warns(&server.fit(&dataset, singular), "jitter_added"));

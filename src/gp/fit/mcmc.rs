@@ -132,9 +132,7 @@ pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progre
             .collect();
         let mut settings = DiagNutsSettings { num_tune: WARM_UP as u64, maxdepth: 7, ..Default::default() };
         settings.adapt_options.step_size_settings.target_accept = 0.85;
-        let mut chain = settings
-            .new_chain(index as u64, CpuMath::new(density), &mut stream)
-            .map_err(|error| failed(error.into()))?;
+        let mut chain = settings.new_chain(index as u64, CpuMath::new(density), &mut stream).map_err(failed)?;
         chain.set_position(&start).map_err(failed)?;
         let (mut draws, mut divergences) = (Vec::new(), 0);
         for step in 0..WARM_UP + length {

@@ -14,6 +14,9 @@ const MAX_ITERATIONS: usize = 300;
 /// The value and the gradient, or `None` where the function is undefined.
 pub type Evaluation = Option<(f64, Vec<f64>)>;
 
+/// A position, with the value and the gradient there.
+type Reached = (Vec<f64>, f64, Vec<f64>);
+
 #[derive(Clone)]
 pub struct Minimum {
     pub position: Vec<f64>,
@@ -127,13 +130,7 @@ impl Search<'_> {
         }
     }
 
-    fn line_search(
-        &self,
-        position: &[f64],
-        value: f64,
-        gradient: &[f64],
-        step: &[f64],
-    ) -> Result<Option<(Vec<f64>, f64, Vec<f64>)>> {
+    fn line_search(&self, position: &[f64], value: f64, gradient: &[f64], step: &[f64]) -> Result<Option<Reached>> {
         let mut length = 1.0;
         for _ in 0..12 {
             let next = self.clamped(position.iter().zip(step).map(|(x, step)| x + length * step));

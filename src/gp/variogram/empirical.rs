@@ -153,7 +153,7 @@ impl Scan<'_> {
         let (bins, width) = (sums.len(), self.max_lag / sums.len() as f64);
         let bin_of = |distance: f64| ((distance / width) as usize).min(bins - 1);
         let edge = |bin: usize| if bin == bins { self.max_lag } else { bin as f64 * width };
-        for bin in bin_of(nearest)..=bin_of(farthest) {
+        for (bin, sums) in sums.iter_mut().enumerate().take(bin_of(farthest) + 1).skip(bin_of(nearest)) {
             let (low, high) = (if bin == 0 { -1.0 } else { edge(bin) }, edge(bin + 1));
             let mut lanes = [[0.0; LANES]; 3];
             for (distances, dissimilarities) in
@@ -167,7 +167,7 @@ impl Scan<'_> {
                     lanes[2][lane] += masked(dissimilarities[lane]);
                 }
             }
-            sums[bin].iter_mut().zip(lanes).for_each(|(sum, lanes)| *sum += lanes.iter().sum::<f64>());
+            sums.iter_mut().zip(lanes).for_each(|(sum, lanes)| *sum += lanes.iter().sum::<f64>());
         }
     }
 }

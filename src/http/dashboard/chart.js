@@ -29,11 +29,12 @@ export function span(values, margin = 0) {
 function ticks({ range: [low, high], isTime }, count) {
   const years = [low, high].map((days) => 1970 + days / 365.2425);
   if (isTime && years[1] - years[0] > count * 0.7) return ticks({ range: years }, count).filter(([year]) => Number.isInteger(year)).map(([year]) => [Date.UTC(year) / DAY_MS, String(year)]);
-  const rough = (high - low) / Math.max(count, 1);
+  const rough = (high - low) / Math.max(count, isTime ? 1.5 : 3.5);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const values = Array.from({ length: Math.floor(high / step) - Math.ceil(low / step) + 1 }, (_, index) => (Math.ceil(low / step) + index) * step + 0);
-  const text = (value) => (step < 1e-5 || step > 1e8 ? value.toExponential(1) : value.toLocaleString("en", { maximumFractionDigits: 6 }));
+  const style = step >= 1e4 ? { notation: "compact", maximumSignificantDigits: 5 } : { maximumFractionDigits: 6 };
+  const text = (value) => (step < 1e-5 || step > 1e12 ? value.toExponential(1) : value.toLocaleString("en", style));
   return values.map((value) => [value, isTime ? show(value, true) : text(value)]);
 }
 
@@ -103,7 +104,8 @@ export function chart({ title, x, y, draw, scale, equal, tall, probe }) {
     context.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(context, { font: "12px system-ui, sans-serif", textBaseline: "middle" });
     const labelWidth = Math.max(...ticks(y, 6).map(([, text]) => context.measureText(text).width));
-    box = { left: labelWidth + 30, top: 8, width: clientWidth - labelWidth - 30 - (scale ? 68 : 14), height: clientHeight - 50 };
+    const legendWidth = scale ? 30 + Math.max(...ticks({ range: scale }, 8).map(([, text]) => context.measureText(text).width)) : 14;
+    box = { left: labelWidth + 30, top: 8, width: clientWidth - labelWidth - 30 - legendWidth, height: clientHeight - 50 };
     if (equal) {
       const [wide, high] = [x, y].map(({ range }) => range[1] - range[0]);
       const pixels = Math.min(box.width / wide, box.height / high);

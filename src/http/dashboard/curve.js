@@ -8,7 +8,7 @@ const STEPS = 500;
 
 export function curve(model, dataset, state) {
   const [x, z] = [model.spec.inputs[0], model.spec.target].map(dataset.column);
-  const [picture, predicting, simulating] = [h("div"), new Task(), new Task()];
+  const [picture, predicting, simulating] = [h("div"), new Task(), new Task({ copyText: "Copy the paths' request as curl" })];
   const controls = [
     field("Extend by (%)", state.input("extend", { type: "number", min: 0, max: 500, step: 5, value: 15 }, update)),
     tick("Sample paths", state.input("paths", { type: "checkbox", checked: true }, update)),

@@ -21,7 +21,18 @@ export const link = (kind, item) => h("a", { href: `#/${kind}/${item.id}` }, nam
 export const nameOf = (item) => item.name ?? `Unnamed ${item.id.slice(-6)}`;
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const warnings = (reply) => (reply.warnings ?? []).map(({ detail }) => h("p.warning", {}, sentence(detail)));
-export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+/** `/kernel/terms/1/length_scale/0` is "the length scale 1 of term 2". */
+function fieldInWords(pointer) {
+  const [, term, rest] = pointer.match(/^(?:\/kernel(?:.*\/terms\/(\d+))?)?\/(.*)$/);
+  return `the ${rest.replace(/\/(\d+)/, (_, index) => ` ${Number(index) + 1}`).replace(/[/_]/g, " ")}${term ? ` of term ${Number(term) + 1}` : ""}`;
+}
+
+/** The API's messages, with their pointers and backticks in plain words. */
+export function sentence(text) {
+  const plain = text.replace(/`(\/[^`\n]+)`/g, (_, pointer) => fieldInWords(pointer)).replace(/`([^`]*)`/g, "“$1”");
+  return `${plain[0].toUpperCase()}${plain.slice(1)}.`;
+}
 
 /** `options` are pairs of a value and its text. */
 export function select(options, value, properties = {}) {

@@ -65,7 +65,7 @@ function jobs(first) {
 
 export async function home() {
   const [models, datasets, firstJobs] = await Promise.all([list("models"), list("datasets"), get("/v1/jobs?limit=8")]);
-  const datasetRows = datasets.map((dataset) => [link("datasets", dataset), dataset.row_count, dataset.crs ?? "", when(dataset.created_at)]);
+  const datasetRows = datasets.map((dataset) => [link("datasets", dataset), dataset.row_count, dataset.crs ?? "", new Date(dataset.created_at).toLocaleDateString()]);
   return [
     heading("Overview", "From measurements to maps, with honest uncertainty."),
     uploader(),

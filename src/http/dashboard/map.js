@@ -56,8 +56,8 @@ export function map(model, dataset, state) {
 
   function request() {
     const layer = state.get("layer");
-    const isCostly = model.solver === "dense" && (layer === "draws" || model.rows_used > 2500);
-    const { grid, points, layout } = lattice(axes, isCostly ? 72 : 150);
+    const isCostly = model.solver === "dense" && (layer === "draws" || (layer !== "mean" && model.rows_used > 2500));
+    const { grid, points, layout } = lattice(axes, isCostly ? 72 : layer === "mean" && axes.equal ? 300 : 150);
     const fixed = others.map((column, index) => [model.spec.inputs[index + 2], state.get(`slice${index}`)]);
     const crs = crsOfData(model, dataset, x);
     const mask = JSON.parse(sessionStorage.getItem(maskKey) || "null") ?? undefined;
@@ -82,7 +82,7 @@ export function map(model, dataset, state) {
     const draw = (pen) => {
       pen.raster(values, grid, scale);
       if (!state.get("points")) return;
-      const radius = Math.min(2, 25 / Math.sqrt(x.values.length) + 0.3);
+      const radius = Math.min(2, (picture.clientWidth / 30 + 8) / Math.sqrt(x.values.length) + 0.1);
       if (radius > 1) pen.dots(x.values, y.values, "#fff", radius + 0.8);
       pen.dots(x.values, y.values, "#000a", radius);
     };

@@ -8,8 +8,8 @@ export class Task {
   #latest;
 
   /** `place` may show a problem at its field, and then returns true. A task that `lasts` goes on when the view closes. */
-  constructor({ place = () => false, lasts = false } = {}) {
-    Object.assign(this, { place, lasts });
+  constructor({ place = () => false, lasts = false, copyText = "Copy as curl" } = {}) {
+    Object.assign(this, { place, lasts, copyText });
   }
 
   /** Gives nothing if the request failed, or if a later one has replaced it. */
@@ -42,7 +42,7 @@ export class Task {
       // Browsers offer the clipboard only on localhost and over TLS, so the command is also shown.
       navigator.clipboard?.writeText(shown.textContent).catch(() => {});
     };
-    return [button("Copy as curl", copy, ".quiet"), shown];
+    return [button(this.copyText, copy, ".quiet"), shown];
   }
 }
 

@@ -52,7 +52,7 @@ impl VecchiaFactor {
         spread: Spread,
         progress: Progress,
     ) -> Result<Kriged> {
-        let runs = if spread == Spread::Covariance { vec![0..targets.len()] } else { targets.runs(POINTS_AT_ONCE) };
+        let runs = targets.runs(if spread == Spread::Covariance { usize::MAX } else { POINTS_AT_ONCE });
         let mut kriged = Kriged {
             values: linalg::zeros(targets.len(), solved.values.ncols()),
             variances: Vec::new(),

@@ -162,7 +162,7 @@ impl VecchiaFactor {
         let Some(latent) = &self.latent else { return };
         let idle = || self.idle_reaches.lock().expect("nothing panics under this lock");
         let reused = idle().pop();
-        let mut reach = reused.unwrap_or_else(|| Reach::new(self.graph.len()));
+        let mut reach = reused.unwrap_or_else(|| Reach::new(&self.graph));
         let mut sums = [0.0; LANES];
         sums[..variances.len()].copy_from_slice(variances);
         reach.whiten(&On(&self.graph, &latent.factor), weights, &mut sums, each);

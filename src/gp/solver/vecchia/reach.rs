@@ -6,10 +6,9 @@
 use std::collections::BinaryHeap;
 
 use super::columns::{Lower, plus_scaled, scaled};
+use super::graph::Graph;
 use crate::gp::math::simd::vectorised;
 
-/// A row spreads no further if it adds less than this share of the variance.
-const NEGLIGIBLE: f64 = 1e-6;
 pub const LANES: usize = 8;
 pub type Lanes = [f64; LANES];
 
@@ -24,11 +23,15 @@ pub struct Reach {
     places: Vec<u32>,
     pending: Vec<Lanes>,
     queue: BinaryHeap<u32>,
+    /// A row spreads no further if it adds less than this share of the variance.
+    negligible: f64,
 }
 
 impl Reach {
-    pub fn new(len: usize) -> Self {
-        Self { places: vec![0; len], pending: vec![[0.0; LANES]], queue: BinaryHeap::new() }
+    /// A graph of more neighbours is more accurate, and so is followed further.
+    pub fn new(graph: &Graph) -> Self {
+        let negligible = 1e-6 * (20.0 / graph.near as f64).powi(4);
+        Self { places: vec![0; graph.len()], pending: vec![[0.0; LANES]], queue: BinaryHeap::new(), negligible }
     }
 
     #[inline(always)]
@@ -66,7 +69,7 @@ impl Reach {
                 for lane in 0..LANES {
                     let square = white[lane] * white[lane];
                     variances[lane] += square;
-                    let counts = square > NEGLIGIBLE * variances[lane];
+                    let counts = square > self.negligible * variances[lane];
                     white[lane] = if counts { white[lane] } else { 0.0 };
                     matters |= counts;
                 }

@@ -107,7 +107,7 @@ impl ErrorSampler {
 
     /// The variance that draws have at some of the targets.
     pub fn variances(&self, targets: &[usize]) -> Vec<f64> {
-        let mut reach = Reach::new(self.graph.len());
+        let mut reach = Reach::new(&self.graph);
         let batches = targets.chunks(LANES).flat_map(|batch| {
             let units = batch.iter().enumerate().map(|(lane, &target)| (self.targets[target] as u32, unit(lane, 1.0)));
             let mut variances = [0.0; LANES];
