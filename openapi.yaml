@@ -168,6 +168,7 @@ paths:
       tags:
       - datasets
       summary: Store a table
+      description: The body is JSON, CSV, GeoJSON points, Arrow or Parquet, alone or as the file of a form.
       operationId: create_dataset
       parameters:
       - name: name
@@ -188,6 +189,24 @@ paths:
         schema:
           type: number
           format: double
+      - name: decimal
+        in: query
+        description: Settles numbers such as `1,250`, where the file does not.
+        required: false
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+      - name: dates
+        in: query
+        description: Settles dates such as `03/04/2025`, where the file does not.
+        required: false
+        schema:
+          type: string
+          enum:
+          - day_first
+          - month_first
       - name: Idempotency-Key
         in: header
         description: A request repeated with the same key gets the first one's result.
@@ -205,9 +224,26 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/DatasetRequest'
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - file
+              properties:
+                file:
+                  type: string
+                  format: binary
           text/csv:
             schema:
               type: string
+            example: |
+              x,y
+              0,0.1
+              1,0.8
         required: true
       responses:
         '201':
@@ -288,13 +324,25 @@ paths:
           type: string
       - name: format
         in: query
-        description: Comes before the `Accept` header.
+        description: Comes before the `Accept` header. A dataset comes as JSON, CSV or Arrow.
         required: false
         schema:
           type: string
           enum:
           - json
           - csv
+          - geojson
+          - arrow
+          - arrow_stream
+          - geotiff
+          - png
+      - name: sample
+        in: query
+        description: At most this many rows, at even steps from the first.
+        required: false
+        schema:
+          type: integer
+          minimum: 1
       - name: Prefer
         in: header
         description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
@@ -311,6 +359,15 @@ paths:
             text/csv:
               schema:
                 type: string
+                format: binary
+            application/vnd.apache.arrow.file:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
         '202':
           description: The work goes on as a job, at the `Location`
           content:
@@ -485,6 +542,26 @@ paths:
             text/csv:
               schema:
                 type: string
+                format: binary
+            application/geo+json:
+              schema:
+                type: object
+            application/vnd.apache.arrow.file:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+            image/tiff:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
         '201':
           description: The model or dataset that the job stored
           content:
@@ -593,6 +670,7 @@ paths:
         required: true
         schema:
           type: string
+        example: demo
       responses:
         '200':
           description: The model
@@ -618,6 +696,7 @@ paths:
         required: true
         schema:
           type: string
+        example: demo
       responses:
         '204':
           description: Deleted
@@ -640,6 +719,21 @@ paths:
         required: true
         schema:
           type: string
+        example: demo
+      - name: format
+        in: query
+        description: Comes before the `Accept` header. `geotiff` and `png` need a grid.
+        required: false
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+          - geojson
+          - arrow
+          - arrow_stream
+          - geotiff
+          - png
       - name: Idempotency-Key
         in: header
         description: A request repeated with the same key gets the first one's result.
@@ -665,6 +759,29 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Estimates'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+            application/geo+json:
+              schema:
+                type: object
+            application/vnd.apache.arrow.file:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+            image/tiff:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
         '202':
           description: The work goes on as a job, at the `Location`
           content:
@@ -690,6 +807,21 @@ paths:
         required: true
         schema:
           type: string
+        example: demo
+      - name: format
+        in: query
+        description: Comes before the `Accept` header. `geotiff` and `png` need a grid.
+        required: false
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+          - geojson
+          - arrow
+          - arrow_stream
+          - geotiff
+          - png
       - name: Idempotency-Key
         in: header
         description: A request repeated with the same key gets the first one's result.
@@ -715,12 +847,115 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Estimates'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+            application/geo+json:
+              schema:
+                type: object
+            application/vnd.apache.arrow.file:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+            image/tiff:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
         '202':
           description: The work goes on as a job, at the `Location`
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/models/{id}/tiles/{z}/{x}/{y}.png:
+    get:
+      tags:
+      - models
+      summary: Draw a web-map tile
+      description: For Leaflet, MapLibre and QGIS. The header `Kriged-Range` gives the ends of the colour scale.
+      operationId: get_tile
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: glacier
+      - name: z
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int32
+          minimum: 0
+        example: 5
+      - name: x
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int32
+          minimum: 0
+        example: 12
+      - name: y
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int32
+          minimum: 0
+        example: 7
+      - name: output
+        in: query
+        description: Left out, `exceedance` if there is a threshold, and otherwise `mean`.
+        required: false
+        schema:
+          type: string
+          enum:
+          - mean
+          - sd
+          - exceedance
+      - name: threshold
+        in: query
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: min
+        in: query
+        description: The ends of the colour scale. Left out, they come from the data, and are the same for all tiles.
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: max
+        in: query
+        required: false
+        schema:
+          type: number
+          format: double
+      responses:
+        '200':
+          description: 256 × 256 pixels, in viridis
+          content:
+            image/png: {}
+        '304':
+          description: The `ETag` still holds
         default:
           description: Why the request failed
           content:
@@ -740,6 +975,7 @@ paths:
         required: true
         schema:
           type: string
+        example: demo
       - name: Idempotency-Key
         in: header
         description: A request repeated with the same key gets the first one's result.
@@ -1025,6 +1261,9 @@ components:
           format: int64
           minimum: 0
       additionalProperties: false
+      example:
+        models:
+        - demo
     Coordinate:
       type:
       - number
@@ -1037,6 +1276,7 @@ components:
       - created_at
       - row_count
       - columns
+      - warnings
       properties:
         id:
           type: string
@@ -1057,6 +1297,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ColumnSummary'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
     DatasetData:
       type: object
       required:
@@ -1672,6 +1916,12 @@ components:
           - string
           - 'null'
       additionalProperties: false
+    OneParameter:
+      oneOf:
+      - type: number
+        format: double
+      - $ref: '#/components/schemas/Steering'
+      description: A number is fixed, and an object is fitted.
     Page_Dataset:
       type: object
       description: Newest first.
@@ -1687,6 +1937,7 @@ components:
             - created_at
             - row_count
             - columns
+            - warnings
             properties:
               id:
                 type: string
@@ -1707,6 +1958,10 @@ components:
                 type: array
                 items:
                   $ref: '#/components/schemas/ColumnSummary'
+              warnings:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Warning'
         next:
           type:
           - string
@@ -1838,7 +2093,7 @@ components:
       - $ref: '#/components/schemas/Steering'
       - type: array
         items:
-          $ref: '#/components/schemas/Parameter'
+          $ref: '#/components/schemas/OneParameter'
       description: A number is fixed. An object, even `{}`, is fitted. Lengths and offsets may be a list, with one per input.
     PosteriorSummary:
       type: object
@@ -2328,6 +2583,14 @@ components:
               type: integer
               format: int64
               minimum: 0
+          fitted:
+            type:
+            - array
+            - 'null'
+            items:
+              type: number
+              format: double
+            description: 'With a kernel: its semivariance at each lag, along the bearing or averaged over all.'
           rows_used:
             type: integer
             minimum: 0

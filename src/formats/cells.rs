@@ -16,6 +16,16 @@ impl Texts {
         self.ends.push(self.joined.len() as u64);
     }
 
+    pub(super) fn concat<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let mut ends = Vec::with_capacity(parts.clone().map(|part| part.ends.len()).sum());
+        let mut joined = String::with_capacity(parts.clone().map(|part| part.joined.len()).sum());
+        for part in parts {
+            ends.extend(part.ends.iter().map(|end| end + joined.len() as u64));
+            joined.push_str(&part.joined);
+        }
+        Self { joined, ends }
+    }
+
     /// Empty where the value is missing.
     pub fn get(&self, row: usize) -> &str {
         let start = row.checked_sub(1).map_or(0, |previous| self.ends[previous]);

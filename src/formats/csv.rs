@@ -2,15 +2,18 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use csv::StringRecord;
+use rayon::prelude::*;
 
 use super::header::{self, Header, Line};
-use super::{Cell, Cells, MAX_COLUMNS, Raw, Table, TableError, format_number, time};
+use super::{Cell, Cells, MAX_COLUMNS, Raw, Table, TableError, Texts, format_number, time};
 
 /// The dialect and the header are judged from this many lines.
 const SAMPLE: usize = 200;
+const PIECE_BYTES: usize = 1 << 20;
 
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -52,12 +55,10 @@ pub fn read(bytes: &[u8]) -> Result<Raw, TableError> {
         .collect();
     let dialect = csv_nose::Sniffer::new().quote(csv_nose::Quote::Some(b'"')).sniff_bytes(sample.as_bytes());
     let delimiter = dialect.map_err(|error| TableError::Malformed(error.to_string()))?.dialect.delimiter;
-    let reader = || {
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
-    };
-    let unreadable = |error: csv::Error| TableError::Malformed(error.to_string());
     let mut start = Vec::new();
-    for record in reader().into_records().filter(|record| !record.as_ref().is_ok_and(is_blank)).take(SAMPLE) {
+    for record in
+        reader(&text, delimiter).into_records().filter(|record| !record.as_ref().is_ok_and(is_blank)).take(SAMPLE)
+    {
         let record = record.map_err(unreadable)?;
         if record.len() > 20 * MAX_COLUMNS {
             return Err(TableError::too_wide());
@@ -87,39 +88,90 @@ pub fn read(bytes: &[u8]) -> Result<Raw, TableError> {
     let titles = (0..header.body)
         .filter(|&index| Some(index) != header.line)
         .map(|index| describe(&start[index], "above the values"));
-    let (first_row, skipped) = (offset(header.body) as u64, titles.collect());
-    let mut raw =
-        Raw { columns: header.names.into_iter().map(|name| (name, Cells::default())).collect(), skipped, crs: None };
-
-    let (mut reader, mut record, mut footer) = (reader(), StringRecord::new(), Vec::new());
-    while reader.read_record(&mut record).map_err(unreadable)? {
-        let position = record.position().expect("the reader sets it");
-        if position.byte() < first_row || is_blank(&record) {
-            continue;
-        }
-        if header::is_note(cells(&record, delimiter), raw.columns.len()) && footer.len() < SAMPLE {
-            footer.push(record.clone());
-            continue;
-        }
-        footer.drain(..).try_for_each(|record| add_row(&mut raw, &record, delimiter))?;
-        add_row(&mut raw, &record, delimiter)?;
-    }
-    raw.skipped.extend(footer.iter().map(|record| describe(record, "below the table")));
-    Ok(raw)
+    let (mut skipped, body): (Vec<String>, _) = (titles.collect(), offset(header.body));
+    let reading = Reading { text: &text, delimiter, width: header.names.len() };
+    let parts = pieces(&text, body).into_par_iter().map(|piece| reading.rows(piece)).collect::<Vec<_>>();
+    let mut columns: Vec<(String, Cells)> = header.names.into_iter().map(|name| (name, Cells::default())).collect();
+    let (parts, footers): (Vec<Vec<Texts>>, Vec<Vec<String>>) = parts.into_iter().collect::<Result<_, _>>()?;
+    columns
+        .par_iter_mut()
+        .enumerate()
+        .for_each(|(index, (_, cells))| *cells = Cells::Texts(Texts::concat(parts.iter().map(|part| &part[index]))));
+    skipped.extend(footers.concat());
+    Ok(Raw { columns, skipped, crs: None })
 }
 
-fn add_row(raw: &mut Raw, record: &StringRecord, delimiter: u8) -> Result<(), TableError> {
-    let mut found = cells(record, delimiter);
-    let filled = raw.columns.iter_mut().zip(found.by_ref()).map(|((_, cells), text)| cells.push_text(text)).count();
-    if filled == raw.columns.len() && found.all(str::is_empty) {
-        return Ok(());
+fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+fn unreadable(error: csv::Error) -> TableError {
+    TableError::Malformed(error.to_string())
+}
+
+/// Whole lines for each thread. A quoted cell may hold a line break, so text with quotes stays in one piece.
+fn pieces(text: &str, mut start: usize) -> Vec<Range<usize>> {
+    let (mut pieces, has_quotes) = (Vec::new(), text[start..].contains('"'));
+    while !has_quotes
+        && text.len() - start > 2 * PIECE_BYTES
+        && let Some(length) =
+            text.as_bytes()[start + PIECE_BYTES..text.len() - PIECE_BYTES].iter().position(|&byte| byte == b'\n')
+    {
+        pieces.push(start..start + PIECE_BYTES + length);
+        start += PIECE_BYTES + length;
     }
-    let (line, names) = (record.position().map_or(0, csv::Position::line), raw.columns.len());
-    Err(TableError::invalid(format!(
-        "line {line} has {} cells under {names} names; the separator was taken to be {:?}, so quote any cell that holds it",
-        cells(record, delimiter).count(),
-        char::from(delimiter)
-    )))
+    pieces.push(start..text.len());
+    pieces
+}
+
+struct Reading<'a> {
+    text: &'a str,
+    delimiter: u8,
+    width: usize,
+}
+
+impl Reading<'_> {
+    /// The cells of each column, and the footer if this is the last piece.
+    fn rows(&self, piece: Range<usize>) -> Result<(Vec<Texts>, Vec<String>), TableError> {
+        let mut columns: Vec<Texts> = (0..self.width).map(|_| Texts::default()).collect();
+        let mut add = |record: &StringRecord| {
+            let mut found = cells(record, self.delimiter);
+            let filled = columns.iter_mut().zip(found.by_ref()).map(|(column, text)| column.push(text)).count();
+            if filled == self.width && found.all(str::is_empty) {
+                Ok(())
+            } else {
+                Err(self.misfit(record, piece.start))
+            }
+        };
+        let (mut reader, mut record, mut footer) =
+            (reader(&self.text[piece.clone()], self.delimiter), StringRecord::new(), Vec::new());
+        while reader.read_record(&mut record).map_err(unreadable)? {
+            if is_blank(&record) {
+                continue;
+            }
+            if piece.end == self.text.len()
+                && footer.len() < SAMPLE
+                && header::is_note(cells(&record, self.delimiter), self.width)
+            {
+                footer.push(record.clone());
+            } else {
+                footer.drain(..).try_for_each(|record| add(&record))?;
+                add(&record)?;
+            }
+        }
+        Ok((columns, footer.iter().map(|record| describe(record, "below the table")).collect()))
+    }
+
+    fn misfit(&self, record: &StringRecord, piece_start: usize) -> TableError {
+        let place = piece_start + record.position().map_or(0, |position| position.byte() as usize);
+        let line = 1 + self.text[..self.text.len() - self.text[place..].trim_start_matches(['\r', '\n']).len()]
+            .matches('\n')
+            .count();
+        let (found, names, separator) = (cells(record, self.delimiter).count(), self.width, char::from(self.delimiter));
+        TableError::invalid(format!(
+            "line {line} has {found} cells under {names} names; the separator seems to be {separator:?}, so quote any cell that holds it"
+        ))
+    }
 }
 
 fn describe(record: &StringRecord, place: &str) -> String {

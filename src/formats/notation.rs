@@ -76,7 +76,7 @@ pub fn plain_number(text: &str) -> Option<f64> {
 
 fn number(text: &str, decimal: Decimal) -> Option<f64> {
     let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
-    if let Some(number) = (decimal == Decimal::Point).then(|| plain_number(text)).flatten() {
+    if let Some(number) = plain_number(text).filter(|_| decimal == Decimal::Point || !text.contains('.')) {
         return Some(number);
     }
     let text = if text.is_ascii() { Cow::from(text) } else { text.replace('−', "-").into() };

@@ -144,11 +144,12 @@ def test_a_generated_client_runs_the_glacier_story(story, monkeypatch):
     def call(operation, *path, body):
         return importlib.import_module(f"generated.api.{operation}").sync(*path, client=client, body=body)
 
-    columns = pd.read_csv(story / "survey.csv").to_dict("list")
+    spec = json.loads((story / "model.json").read_text())["spec"]
+    columns = requests.get(f"{URL}/v1/datasets/{spec['dataset']}/data").json()["columns"]
     dataset = call(
         "datasets.create_dataset", body=types.DatasetRequest.from_dict({"crs": "EPSG:3413", "columns": columns})
     )
-    spec = {**json.loads((story / "model.json").read_text())["spec"], "name": "generated", "dataset": dataset.id}
+    spec = {**spec, "name": "generated", "dataset": dataset.id}
     model = call("models.create_model", body=types.ModelSpec.from_dict(spec))
     request = {"at": {"grid": GRID}, "thresholds": [3], "include_noise": True}
     draws = {**request, "count": 100, "seed": 1}

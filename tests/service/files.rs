@@ -53,6 +53,15 @@ fn respellings_give_the_clean_table() {
 }
 
 #[test]
+fn a_large_file_keeps_its_rows_in_order_and_its_line_numbers() {
+    let server = Server::start();
+    let file: String =
+        ["x,z\r\n".to_owned()].into_iter().chain((0..400_000).map(|row| format!("{row},0.5\r\n"))).collect();
+    assert!(numbers(&columns(&server, upload(&server, "", &*file))["x"]).into_iter().eq((0..400_000).map(f64::from)));
+    upload(&server, "", file.replace("\n300000,", "\n300000,1,")).is_refused("", "line 300002 ");
+}
+
+#[test]
 fn what_is_ambiguous_is_never_guessed() {
     let server = Server::start();
     for (cells, option, words, settled) in [

@@ -11,7 +11,7 @@ const MAX_DIMS: usize = 3;
 /// A cell reaches at most this share of the way to the farthest of its nearest points.
 const COVER: f64 = 0.85;
 /// Each level that is used has at least this many times the points of the next.
-const LEVEL_RATIO: u32 = 3;
+const LEVEL_RATIO: u32 = 4;
 
 pub struct Cell {
     pub centre: Vec<f64>,
