@@ -20,7 +20,7 @@ fn shared_problem(columns: usize, rows: usize, noise: f64) -> (Problem, [f64; 4]
     (problem(&points, data, Family::Identity, 1, &kernel, Param::fitted(3)).at(&values), values)
 }
 
-/// With the tolerance of each. The latent form counts a trace of the noise as signal, and drops traces of variance.
+/// With the tolerance of each. The latent form solves by iteration.
 fn cases() -> Vec<(Method, Problem, f64)> {
     let large = || shared_problem(25, 14, VALUES[3]).0;
     let exact_limit = Method::Vecchia { rung: 3 };

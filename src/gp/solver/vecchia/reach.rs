@@ -30,7 +30,8 @@ pub struct Reach {
 impl Reach {
     /// A graph of more neighbours is more accurate, and so is followed further.
     pub fn new(graph: &Graph) -> Self {
-        let negligible = 1e-6 * (20.0 / graph.near as f64).powi(4);
+        let is_exact = graph.len() <= graph.near + 1;
+        let negligible = if is_exact { 0.0 } else { 1e-6 * (20.0 / graph.near as f64).powi(4) };
         Self { places: vec![0; graph.len()], pending: vec![[0.0; LANES]], queue: BinaryHeap::new(), negligible }
     }
 
