@@ -48,7 +48,8 @@ fn respellings_give_the_clean_table() {
         columns(&server, upload(&server, "", "1,2\n3,4\n")),
         json!({"column_1": [1.0, 3.0], "column_2": [2.0, 4.0]})
     );
-    assert_eq!(columns(&server, upload(&server, "", "\"x\" \"y\"\n\"1\" 5 6\n\"2\" 7 8\n"))["y"], json!([6.0, 8.0]));
+    let from_r: String = (1..=12).map(|row| format!("\"{row}\" {row}.5 7\n")).collect();
+    assert_eq!(columns(&server, upload(&server, "", format!("\"x\" \"y\"\n{from_r}")))["y"], json!(vec![7.0; 12]));
     assert!(warns(&upload(&server, "", format!("Soil survey\n{clean}")).json(201), "not_read"));
 }
 
