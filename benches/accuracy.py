@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from inputs import Array, random_waves
-from jobs import inside
+from inputs import Array, inside, random_waves
 from service import ROOT, running
 
 ROWS = 9000

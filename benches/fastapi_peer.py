@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from fastapi import FastAPI
 
-from peers import sklearn_glacier
+from peers import scikit
 
-model = sklearn_glacier(pd.read_csv(os.environ["ROWS"]))
+model = scikit.glacier(pd.read_csv(os.environ["ROWS"]))
 app = FastAPI()
 
 

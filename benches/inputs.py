@@ -37,6 +37,14 @@ def noisy_field(rows: int) -> pd.DataFrame:
     return pd.DataFrame({"x": points[:, 0], "y": points[:, 1], "z": values})
 
 
+def map_points(rows: pd.DataFrame) -> Array:
+    return np.asarray(rows[["x", "y"]], dtype=float)
+
+
+def inside(values: list[float | None]) -> Array:
+    return np.array([value for value in values if value is not None])
+
+
 class Inputs:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder

@@ -1,6 +1,5 @@
 """A kriged server of the benchmark's own, on loopback."""
 
-import json
 import os
 import socket
 import subprocess
@@ -14,8 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import orjson
 import pandas as pd
 import psutil
+import pyarrow as pa
+from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -29,12 +32,12 @@ def free_port() -> int:
 
 
 def wait_until_up(url: str) -> None:
-    for _ in range(600):
+    for _ in range(3000):
         try:
             OPENER.open(url).close()
             return
         except OSError:
-            time.sleep(0.05)
+            time.sleep(0.01)
     raise TimeoutError(url)
 
 
@@ -57,7 +60,7 @@ class Service:
     def send(
         self, path: str, body: Json | bytes, media_type: str = "application/json", prefer: str = "wait=3600"
     ) -> bytes:
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        data = body if isinstance(body, bytes) else orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
         request = urllib.request.Request(self.url + path, data, {"Content-Type": media_type, "Prefer": prefer})
         try:
             with OPENER.open(request) as reply:
@@ -68,17 +71,22 @@ class Service:
             raise RuntimeError(error.read().decode()) from None
 
     def post(self, path: str, body: Json) -> Json:
-        return dict(json.loads(self.send(path, body)))
+        return dict(orjson.loads(self.send(path, body)))
 
     def upload(self, csv: bytes | pd.DataFrame) -> str:
         data = csv if isinstance(csv, bytes) else csv.to_csv(index=False).encode()
-        return str(json.loads(self.send("/v1/datasets", data, "text/csv"))["id"])
+        return str(orjson.loads(self.send("/v1/datasets", data, "text/csv"))["id"])
 
-    def fit(self, dataset: str, spec: Json) -> Json:
+    def fit(self, dataset: str | Json, spec: Json) -> Json:
         return self.post("/v1/models", {"dataset": dataset, **spec})
 
     def ask(self, model: Json, operation: str, body: Json) -> Json:
         return self.post(f"/v1/models/{model['id']}/{operation}", body)
+
+    def ask_arrow(self, model: Json, operation: str, body: Json) -> NDArray[np.float64]:
+        """A row for each column of the reply."""
+        file = self.send(f"/v1/models/{model['id']}/{operation}?format=arrow", body)
+        return np.array([column.to_numpy() for column in pa.ipc.open_file(file).read_all().columns])
 
     def clean_up(self) -> None:
         for path in reversed(self.stored):

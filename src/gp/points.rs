@@ -1,7 +1,8 @@
 //! Locations in the space that kernels see.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::math::linalg::{self, Matrix};
 

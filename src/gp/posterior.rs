@@ -63,10 +63,10 @@ impl Posterior {
         let mut mixing = linalg::identity(terms + 1);
         mixing.slice_mut(s![1.., ..1]).assign(&-&coefficients);
         mixing.slice_mut(s![1.., 1..]).assign(&root);
-        let solved = Solved {
-            values: linalg::product(problem.columns.view(), mixing.view()),
-            weights: linalg::product(weights.view(), mixing.view()),
-        };
+        let solved = Solved::new(
+            linalg::product(problem.columns.view(), mixing.view()),
+            linalg::product(weights.view(), mixing.view()),
+        );
         let misfit = simd::dot(linalg::column(&solved.values, 0), linalg::column(&solved.weights, 0));
         let log_likelihood = -0.5 * (misfit + factor.log_determinant() + rows as f64 * (2.0 * PI).ln());
         let restriction: f64 = information.diag().iter().map(|pivot| 0.5 * (2.0 * PI).ln() - pivot.ln()).sum();
@@ -80,7 +80,7 @@ impl Posterior {
     /// The columns that matter when the coefficients are taken as known.
     fn residuals_alone(&self) -> Solved {
         let first = |matrix: &Matrix| linalg::copy(matrix.slice(s![.., ..1]));
-        Solved { values: first(&self.solved.values), weights: first(&self.solved.weights) }
+        Solved::new(first(&self.solved.values), first(&self.solved.weights))
     }
 
     /// Of the restricted or the plain log-likelihood, by the `count` fitted parameters.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Points;
 use super::kernel::{Evaluator, Kernel};
-use super::math::linalg::{self, Matrix};
+use super::math::linalg::{self, Matrix, Real};
+use super::math::precision::Rounding;
 use super::math::simd;
 use super::math::triangle::Triangle;
 use super::{Progress, Result};
@@ -146,23 +147,35 @@ impl Supports {
         variances.collect()
     }
 
-    pub fn prior_covariance(&self, kernel: &Kernel, progress: Progress) -> Result<Triangle> {
+    pub fn prior_covariance<T: Real>(
+        &self,
+        kernel: &Kernel,
+        rounding: Rounding,
+        progress: Progress,
+    ) -> Result<Triangle<T>> {
         let mut covariance = Triangle::zeros(self.len());
         covariance.update_panels(progress, |start, mut panel| {
             let mut evaluator = Evaluator::new(kernel, self.points.dims());
-            let mut by_point = vec![0.0; if self.are_points() { 0 } else { self.points.len() }];
-            for (offset, column) in linalg::columns_mut(&mut panel).enumerate() {
-                let (support, column) = (start + offset, &mut column[offset..]);
+            let mut by_point = vec![0.0; self.points.len()];
+            for (offset, column) in linalg::columns_mut(&mut panel).enumerate().take_while(|_| progress.check().is_ok())
+            {
+                let (support, first) = (start + offset, self.weights(start + offset).0);
+                self.fan(&mut evaluator, support, &self.points, first, &mut by_point[first..]);
                 if self.are_points() {
-                    self.fan(&mut evaluator, support, &self.points, support, column);
-                } else if progress.check().is_ok() {
-                    let (first, _) = self.weights(support);
-                    self.fan(&mut evaluator, support, &self.points, first, &mut by_point[first..]);
-                    (support..).zip(column).for_each(|(other, entry)| *entry = self.mean_of(other, &by_point));
+                    rounding.write(&by_point[first..], &mut column[offset..]);
+                } else {
+                    let means: Vec<f64> = (support..self.len()).map(|other| self.mean_of(other, &by_point)).collect();
+                    rounding.write(&means, &mut column[offset..]);
                 }
             }
         })?;
         Ok(covariance)
+    }
+
+    /// A point of each support, in coordinates in which near points are strongly correlated.
+    pub fn anchors(&self, kernel: &Kernel) -> Points {
+        let firsts = self.points.select(&(0..self.len()).map(|support| self.weights(support).0).collect::<Vec<_>>());
+        kernel.proximity(&firsts).scale(&firsts)
     }
 }
 

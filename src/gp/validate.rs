@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::marginal::Gaussian;
 use super::math::neighbours::Tree;
 use super::math::{linalg, random, stats};
-use super::solver::{Cost, Kind, Method, Spread, Task};
+use super::solver::{Cost, Method, Spread, Task};
 use super::{Error, Model, Observations, Points, Posterior, Progress, Result, Subject};
 
 const IDW_NEIGHBOURS: usize = 12;
@@ -167,7 +167,7 @@ fn by_folds(
         let method = match model.method {
             // What a fold leaves of a grid has gaps.
             Method::Grid => {
-                Task { kind: Kind::Auto, evaluations: 0, memory_limit }
+                Task { wanted: None, evaluations: 0, memory_limit }
                     .settle(&training.system, &training.residuals, progress)?
                     .method
             }

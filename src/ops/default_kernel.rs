@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::form::{self, Form, MAX_LAMBDA};
+use super::form::{Form, MAX_LAMBDA};
 use crate::geo::Frame;
 use crate::gp::fit::likelihood::Likelihood;
 use crate::gp::fit::{self, Estimate, Space};
 use crate::gp::math::optimise;
-use crate::gp::solver::{self, Cost};
+use crate::gp::solver::{self, Cost, Task};
 use crate::gp::{self, Observations, Progress};
-use crate::wire::{Failure, FitMethod, KernelSpec, KernelType, ModelSpec, Parameter, Result, SolverType, Steering};
+use crate::wire::{Failure, FitMethod, KernelSpec, KernelType, ModelSpec, Parameter, Result, Steering};
 
 /// The subsample is larger where near neighbours can stand in for all rows.
 const ROWS: usize = 6000;
@@ -46,7 +46,8 @@ impl<'a> Trials<'a> {
     }
 
     pub fn new(form: &Form, frame: &'a Frame, memory_limit: u64) -> Self {
-        let observations = fit::subsample(&form.problem, if frame.dims() <= 4 { ROWS } else { EXACT_ROWS })
+        let observations = fit::subsamples(&form.problem, vec![if frame.dims() <= 4 { ROWS } else { EXACT_ROWS }])
+            .pop()
             .unwrap_or_else(|| form.problem.clone())
             .observations;
         Self { frame, observations, memory_limit }
@@ -57,11 +58,12 @@ impl<'a> Trials<'a> {
     }
 
     /// The form, its best parameters, and the log-likelihood there in the target's units.
-    fn fit(&self, mut spec: ModelSpec, restricted: bool, progress: Progress) -> Result<(Form, Estimate, f64)> {
-        spec.solver.r#type =
-            if self.rows() > EXACT_ROWS && self.frame.dims() <= 4 { SolverType::Vecchia } else { SolverType::Auto };
+    fn fit(&self, spec: ModelSpec, restricted: bool, progress: Progress) -> Result<(Form, Estimate, f64)> {
         let form = Form::new(spec, self.frame, &self.observations)?;
-        let task = form::task(&form.spec, solver::FIT_EVALUATIONS, self.memory_limit);
+        let mut task = Task { wanted: None, evaluations: solver::FIT_EVALUATIONS, memory_limit: self.memory_limit };
+        if self.rows() > EXACT_ROWS && self.frame.dims() <= 4 {
+            task = task.hurried(&form.problem.system);
+        }
         let space = Space::new(&form.problem, &form.slots.parameters);
 
         let estimate =

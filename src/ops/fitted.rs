@@ -37,27 +37,13 @@ pub struct State {
 
 impl State {
     pub(super) fn new(model: &Model, draws: Vec<IndexMap<String, f64>>) -> Self {
-        let (solver, rung) = match model.method {
-            Method::Dense => (SolverType::Dense, 0),
-            Method::Sparse => (SolverType::Sparse, 0),
-            Method::Grid => (SolverType::Grid, 0),
-            Method::Vecchia { rung } => (SolverType::Vecchia, rung),
-        };
+        let (solver, rung) = SolverType::of(model.method);
         Self {
             format_version: FORMAT_VERSION,
             solver,
             rung,
             jitter: model.posterior.factor.system().noise.jitter,
             draws,
-        }
-    }
-
-    fn method(&self) -> Method {
-        match self.solver {
-            SolverType::Auto | SolverType::Dense => Method::Dense,
-            SolverType::Sparse => Method::Sparse,
-            SolverType::Grid => Method::Grid,
-            SolverType::Vecchia => Method::Vecchia { rung: self.rung },
         }
     }
 
@@ -97,7 +83,8 @@ impl Fitted {
         }
         let rows = Rows::for_fitting(dataset, &reply.spec)?;
         let problem = Form::new(reply.spec.clone(), &rows.frame, &rows.observations)?.problem;
-        let (method, system) = (state.method(), problem.system.with_jitter(state.jitter));
+        let (method, system) =
+            (state.solver.method(state.rung).unwrap_or(Method::Dense), problem.system.with_jitter(state.jitter));
         let factor = match method.decode(&system, factor) {
             Err(gp::Error::Io(error)) if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => {
                 tracing::warn!(model = reply.id, %error, "the stored factor is damaged; computing it again");

@@ -8,13 +8,12 @@ use super::only_for;
 use super::slots::Slots;
 use crate::geo::Frame;
 use crate::gp::fit::Role;
-use crate::gp::solver::{Kind, Task};
+use crate::gp::solver::Task;
 use crate::gp::transform::Family;
 use crate::gp::trend::Level;
 use crate::gp::{Observations, Problem};
 use crate::wire::{
-    Failure, FitMethod, MeanSpec, MeanType, ModelSpec, Parameter, Result, SolverType, TransformSpec, TransformType,
-    limits,
+    Failure, FitMethod, MeanSpec, MeanType, ModelSpec, Parameter, Result, TransformSpec, TransformType, limits,
 };
 
 pub const MAX_LAMBDA: f64 = 5.0;
@@ -68,14 +67,7 @@ pub fn with_numbers<'a>(spec: &ModelSpec, numbers: impl Iterator<Item = (&'a str
 
 /// `evaluations` counts likelihoods with their gradients, and is zero for one factorisation.
 pub fn task(spec: &ModelSpec, evaluations: usize, memory_limit: u64) -> Task {
-    let kind = match spec.solver.r#type {
-        SolverType::Auto => Kind::Auto,
-        SolverType::Dense => Kind::Dense,
-        SolverType::Vecchia => Kind::Vecchia,
-        SolverType::Sparse => Kind::Sparse,
-        SolverType::Grid => Kind::Grid,
-    };
-    Task { kind, evaluations, memory_limit }
+    Task { wanted: spec.solver.r#type.method(0), evaluations, memory_limit }
 }
 
 fn family(transform: Option<&TransformSpec>) -> Result<Family> {

@@ -36,42 +36,43 @@ impl Compiler<'_> {
             return Err(Failure::invalid(format!("{at}/{field}"), detail));
         }
         let inputs = &self.inputs(spec, at, inherited)?;
-        let profile = match spec.r#type {
-            KernelType::SquaredExponential => Profile::SquaredExponential,
-            KernelType::Exponential => Profile::matern(Param::fixed(0.5)),
-            KernelType::Matern => {
-                spec.nu.get_or_insert(Parameter::Fixed(1.5));
-                Profile::matern(self.parameter(&mut spec.nu, Role::Nu, at, "nu")?)
-            }
-            KernelType::RationalQuadratic => {
-                Profile::RationalQuadratic { alpha: self.parameter(&mut spec.alpha, Role::Alpha, at, "alpha")? }
-            }
-            KernelType::Spherical => Profile::Spherical,
-            KernelType::Wendland => Profile::Wendland,
-            KernelType::Sum => return self.terms(spec, at, inputs).map(Kernel::Sum),
+        match spec.r#type {
+            KernelType::Sum => self.terms(spec, at, inputs).map(Kernel::Sum),
             KernelType::Product => {
                 fix_spare_variances(spec, &mut !gives_variance(spec));
-                return self.terms(spec, at, inputs).map(Kernel::Product);
+                self.terms(spec, at, inputs).map(Kernel::Product)
             }
-            KernelType::Expression => return self.formula(spec, at, inputs).map(Kernel::Formula),
-            KernelType::Linear => return self.linear(spec, at, inputs),
-            KernelType::Constant => return Ok(Kernel::Shared { variance: self.variance(spec, at)?, axes: Vec::new() }),
-            KernelType::Nugget => {
-                return Ok(Kernel::Shared { variance: self.variance(spec, at)?, axes: self.axes(inputs) });
-            }
+            KernelType::Expression => self.formula(spec, at, inputs).map(Kernel::Formula),
+            KernelType::Linear => self.linear(spec, at, inputs),
+            KernelType::Constant => Ok(Kernel::Shared { variance: self.variance(spec, at)?, axes: Vec::new() }),
+            KernelType::Nugget => Ok(Kernel::Shared { variance: self.variance(spec, at)?, axes: self.axes(inputs) }),
             KernelType::Periodic => {
                 self.refuse_sphere(inputs, at, "a periodic kernel has no meaning")?;
-                return Ok(Kernel::Periodic {
+                Ok(Kernel::Periodic {
                     variance: self.variance(spec, at)?,
                     period: self.parameter(&mut spec.period, Role::Period(self.axes(inputs)[0]), at, "period")?,
                     lengths: self.lengths(spec, at, inputs, |_| Role::PhaseLength)?,
-                });
+                })
             }
-        };
-        if profile.has_compact_support() && self.axes(inputs).len() > 3 {
+            _ => self.radial(spec, at, inputs),
+        }
+    }
+
+    fn radial(&mut self, spec: &mut KernelSpec, at: &str, inputs: &[usize]) -> Result<Kernel> {
+        let curve = spec.r#type.curve().ok_or_else(|| Failure::internal("a type of kernel has no formula"))?;
+        if curve.is_compact && self.axes(inputs).len() > 3 {
             let detail = "this kernel is a covariance in at most 3 inputs, and longitude and latitude count as 3; use `matern`, or a product";
             return Err(Failure::invalid(format!("{at}/type"), detail));
         }
+        let shape = match spec.r#type {
+            KernelType::Matern => {
+                spec.nu.get_or_insert(Parameter::Fixed(1.5));
+                Some(self.parameter(&mut spec.nu, Role::Nu, at, "nu")?)
+            }
+            KernelType::RationalQuadratic => Some(self.parameter(&mut spec.alpha, Role::Alpha, at, "alpha")?),
+            _ => None,
+        };
+        let profile = Profile::new(curve, shape);
         Ok(Kernel::Radial { variance: self.variance(spec, at)?, profile, metric: self.metric(spec, at, inputs)? })
     }
 

@@ -96,10 +96,10 @@ impl Lanes {
         if permits.long.is_none() && Lane::of(cost) == Lane::Long {
             permits.long = Some(self.long.clone().acquire_owned().await.map_err(Failure::internal)?);
         }
-        permits.short =
+        permits.memory =
             Some(self.memory.free.clone().acquire_many_owned(kibibytes(cost.bytes)).await.map_err(Failure::internal)?);
         if permits.long.is_none() {
-            permits.memory = Some(self.short.clone().acquire_owned().await.map_err(Failure::internal)?);
+            permits.short = Some(self.short.clone().acquire_owned().await.map_err(Failure::internal)?);
         }
         Ok(())
     }

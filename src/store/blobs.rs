@@ -10,21 +10,25 @@ use sqlx::{AnyConnection, Row};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::Store;
+use super::{Query, Store};
 use crate::wire::{Failure, Result};
 
 const CHUNK_BYTES: usize = 4 << 20;
 const IN_FLIGHT: usize = 3;
+/// A last chunk up to this size waits for the transaction that names its blob, which saves a commit.
+const HELD_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Blob {
     pub(super) id: String,
     pub size: u64,
+    /// The last chunk, if it is yet to be stored.
+    held: Option<Vec<u8>>,
 }
 
 impl Blob {
     pub(super) fn of(row: &AnyRow) -> sqlx::Result<Self> {
-        Ok(Self { id: row.try_get("blob_id")?, size: row.try_get::<i64, _>("blob_size")? as u64 })
+        Ok(Self { id: row.try_get("blob_id")?, size: row.try_get::<i64, _>("blob_size")? as u64, held: None })
     }
 
     fn chunks(&self) -> i64 {
@@ -83,16 +87,9 @@ impl Writer {
         self.pipeline.blob.size += data.len() as u64;
         let sum = checksum(self.pipeline.started, &data);
         self.pipeline.start(|store, id, position| async move {
-            let insert = store.query("INSERT INTO chunks VALUES ($1, $2, $3, @now, $4)");
-            insert
-                .bind(id)
-                .bind(position)
-                .bind(sum)
-                .bind(data)
-                .execute(&store.writer)
-                .await
-                .map(drop)
-                .map_err(unavailable)
+            // The commit that names the blob makes all before it durable, and checks that nothing was lost.
+            let insert = store.insert_chunk("@unflushed", id, position, sum, data);
+            insert.execute(&store.writer).await.map(drop).map_err(unavailable)
         });
         Ok(())
     }
@@ -134,14 +131,20 @@ impl Read for Reader {
 impl Store {
     /// Blocks. The blob is an orphan until a row names it.
     pub fn write_blob(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Blob> {
-        let blob = Blob { id: uuid::Uuid::now_v7().to_string(), size: 0 };
+        let blob = Blob { id: uuid::Uuid::now_v7().to_string(), size: 0, held: None };
         let mut writer = Writer { pipeline: Pipeline::new(self, blob), buffer: Vec::new() };
         fill(&mut writer)?;
-        if !writer.buffer.is_empty() {
+        if writer.buffer.len() > HELD_BYTES {
             writer.send()?;
         }
         while writer.pipeline.finish_oldest()?.is_some() {}
-        Ok(writer.pipeline.blob)
+        let size = writer.pipeline.blob.size + writer.buffer.len() as u64;
+        Ok(Blob { size, held: Some(writer.buffer).filter(|rest| !rest.is_empty()), ..writer.pipeline.blob })
+    }
+
+    fn insert_chunk(&self, suffix: &str, id: String, position: i64, checksum: i64, data: Vec<u8>) -> Query {
+        let insert = self.query(&format!("INSERT INTO chunks SELECT $1, $2, $3, @now, $4 {suffix}"));
+        insert.bind(id).bind(position).bind(checksum).bind(data)
     }
 
     /// Reading blocks. Damage is an error of the kind `InvalidData`.
@@ -169,12 +172,17 @@ impl Store {
         }
     }
 
-    /// Fails if a crash of the database or a sweep took any chunk of a blob that is about to be named.
-    pub(super) async fn require_whole(&self, blob: &Blob, connection: &mut AnyConnection) -> Result<()> {
-        let count =
-            self.query("SELECT count(*) FROM chunks WHERE blob_id = $1").bind(&blob.id).fetch_one(connection).await?;
-        let is_whole = count.try_get::<i64, _>(0)? == blob.chunks();
-        if is_whole { Ok(()) } else { Err(Failure::new(503, "the database lost part of what was written; try again")) }
+    /// For a blob that is about to be named. Fails if a crash of the database or a sweep took any chunk of it.
+    pub(super) async fn complete(&self, blob: &Blob, connection: &mut AnyConnection) -> Result<()> {
+        let sent = blob.chunks() - i64::from(blob.held.is_some());
+        let count = self.query("SELECT count(*) FROM chunks WHERE blob_id = $1").bind(&blob.id);
+        if sent > 0 && count.fetch_one(&mut *connection).await?.try_get::<i64, _>(0)? != sent {
+            return Err(Failure::new(503, "the database lost part of what was written; try again"));
+        }
+        if let Some(data) = blob.held.clone() {
+            self.insert_chunk("", blob.id.clone(), sent, checksum(sent, &data), data).execute(connection).await?;
+        }
+        Ok(())
     }
 
     /// In the background, and chunk by chunk so that no write is long. The sweep takes what this misses.

@@ -62,12 +62,12 @@ impl Store {
             self.succeed(lease, result, &mut transaction).await?;
         }
         if let Some(NewDataset { id, reply, table }) = &publication.dataset {
-            self.require_whole(table, &mut transaction).await?;
+            self.complete(table, &mut transaction).await?;
             let insert = self.query("INSERT INTO datasets VALUES ($1, $2, $3, $4)");
             insert.bind(id).bind(reply).bind(&table.id).bind(table.size as i64).execute(&mut *transaction).await?;
         }
         if let Some(NewModel { id, name, dataset, reply, state, factor }) = &publication.model {
-            self.require_whole(factor, &mut transaction).await?;
+            self.complete(factor, &mut transaction).await?;
             let insert = self
                 .query("INSERT INTO models VALUES ($1, $2, $3, $4, $5, $6, $7)")
                 .bind(id)

@@ -7,7 +7,7 @@ use serde::de::IntoDeserializer;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row};
 
-use super::{Blob, Store};
+use super::{Blob, Query, Store};
 use crate::wire::{Failure, JobStatus, Result};
 
 const LEASE_MS: i64 = 10_000;
@@ -73,7 +73,7 @@ impl Store {
     /// Adds a job, `leased` if the caller is already at work on it. `None` if its key is taken.
     pub async fn add_job(&self, job: &NewJob, leased: bool) -> Result<Option<JobRecord>> {
         let mut transaction = self.begin().await?;
-        self.require_whole(&job.body, &mut transaction).await?;
+        self.complete(&job.body, &mut transaction).await?;
         let insert = self.query(
             "INSERT INTO jobs (id, format_version, operation, created_at, status, progress, attempt, lease_until,
                                idempotency_key, fingerprint, blob_id, blob_size)
@@ -108,11 +108,7 @@ impl Store {
     }
 
     /// Changes a job only if it is still held under this lease.
-    fn update_held(
-        &self,
-        changes: &str,
-        lease: &Lease,
-    ) -> sqlx::query::Query<'static, sqlx::Any, sqlx::any::AnyArguments> {
+    fn update_held(&self, changes: &str, lease: &Lease) -> Query {
         let update =
             self.query(&format!("UPDATE jobs SET {changes} WHERE id = $1 AND attempt = $2 AND ended_at IS NULL"));
         update.bind(lease.job.clone()).bind(lease.attempt)
@@ -151,7 +147,7 @@ impl Store {
         StoredReply { body, headers }: &StoredReply,
         connection: &mut AnyConnection,
     ) -> Result<()> {
-        self.require_whole(body, connection).await?;
+        self.complete(body, connection).await?;
         let headers = serde_json::to_string(headers).map_err(Failure::internal)?;
         let update = self.update_held(
             "status = 'succeeded', progress = 1, ended_at = @now, blob_id = $3, blob_size = $4, headers = $5",

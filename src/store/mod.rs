@@ -8,7 +8,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use sqlx::any::{AnyArguments, AnyConnectOptions, AnyPoolOptions};
-use sqlx::query::Query;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{Any, AnyPool, AssertSqlSafe, ConnectOptions, Executor};
 
@@ -20,6 +19,8 @@ use crate::wire::Failure;
 
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA page_size = 32768; PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA foreign_keys = ON";
+
+type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
 #[derive(Clone)]
 pub struct Store {
@@ -70,12 +71,18 @@ impl Store {
     }
 
     /// Fills in what the engines spell differently. Values are always bound, never written into `sql`.
-    fn query(&self, sql: &str) -> Query<'static, Any, AnyArguments> {
-        let (now, skip_locked) = match self.is_postgres {
-            true => ("CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)", "FOR UPDATE SKIP LOCKED"),
-            false => ("CAST(unixepoch('subsec') * 1000 AS BIGINT)", ""),
+    fn query(&self, sql: &str) -> Query {
+        let (now, skip_locked, unflushed) = match self.is_postgres {
+            true => (
+                "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+                "FOR UPDATE SKIP LOCKED",
+                "FROM set_config('synchronous_commit', 'off', true)",
+            ),
+            false => ("CAST(unixepoch('subsec') * 1000 AS BIGINT)", "", ""),
         };
-        sqlx::query(AssertSqlSafe(sql.replace("@now", now).replace("@skip_locked", skip_locked)))
+        sqlx::query(AssertSqlSafe(
+            sql.replace("@now", now).replace("@skip_locked", skip_locked).replace("@unflushed", unflushed),
+        ))
     }
 
     async fn begin(&self) -> sqlx::Result<sqlx::Transaction<'static, Any>> {

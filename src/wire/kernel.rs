@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Parameter;
+use crate::gp::kernel::curves::{self, Curve};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -23,6 +24,21 @@ pub enum KernelType {
     Sum,
     Product,
     Expression,
+}
+
+impl KernelType {
+    /// The formula of a kernel that is a function of distance.
+    pub fn curve(self) -> Option<&'static Curve> {
+        Some(match self {
+            Self::SquaredExponential => &curves::SQUARED_EXPONENTIAL,
+            Self::Exponential => &curves::EXPONENTIAL,
+            Self::Matern => &curves::MATERN,
+            Self::RationalQuadratic => &curves::RATIONAL_QUADRATIC,
+            Self::Spherical => &curves::SPHERICAL,
+            Self::Wendland => &curves::WENDLAND,
+            _ => return None,
+        })
+    }
 }
 
 /// A covariance function. Each type takes only its own fields.

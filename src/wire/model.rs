@@ -6,6 +6,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{DatasetRequest, KernelSpec, Parameter, Warning};
+use crate::gp::solver::Method;
 
 #[skip_serializing_none]
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -171,6 +172,31 @@ pub enum SolverType {
     Vecchia,
     Sparse,
     Grid,
+    StateSpace,
+}
+
+impl SolverType {
+    /// `None` for `auto`. Only `vecchia` has a rung.
+    pub fn method(self, rung: usize) -> Option<Method> {
+        Some(match self {
+            Self::Auto => return None,
+            Self::Dense => Method::Dense,
+            Self::Vecchia => Method::Vecchia { rung },
+            Self::Sparse => Method::Sparse,
+            Self::Grid => Method::Grid,
+            Self::StateSpace => Method::StateSpace,
+        })
+    }
+
+    pub fn of(method: Method) -> (Self, usize) {
+        match method {
+            Method::Dense => (Self::Dense, 0),
+            Method::Vecchia { rung } => (Self::Vecchia, rung),
+            Method::Sparse => (Self::Sparse, 0),
+            Method::Grid => (Self::Grid, 0),
+            Method::StateSpace => (Self::StateSpace, 0),
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]

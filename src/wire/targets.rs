@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use serde::de::{self, DeserializeSeed, Deserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_untagged::UntaggedEnumVisitor;
 use utoipa::ToSchema;
 
 use crate::formats::time;
@@ -85,20 +84,36 @@ impl utoipa::PartialSchema for Coordinate {
 
 impl ToSchema for Coordinate {}
 
+/// A visitor of its own, since a body may hold millions and an untagged one allocates for each.
+struct CoordinateVisitor;
+
+impl Visitor<'_> for CoordinateVisitor {
+    type Value = f64;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a number or an ISO 8601 time")
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<f64, E> {
+        Ok(number)
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<f64, E> {
+        Ok(number as f64)
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<f64, E> {
+        Ok(number as f64)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<f64, E> {
+        time::parse(text).ok_or_else(|| E::invalid_value(de::Unexpected::Str(text), &self))
+    }
+}
+
 impl<'de> Deserialize<'de> for Coordinate {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        const EXPECTED: &str = "a number or an ISO 8601 time";
-        UntaggedEnumVisitor::new()
-            .expecting(EXPECTED)
-            .f64(|number| Ok(Self(number)))
-            .i64(|number| Ok(Self(number as f64)))
-            .u64(|number| Ok(Self(number as f64)))
-            .string(|text| {
-                time::parse(text)
-                    .map(Self)
-                    .ok_or_else(|| de::Error::invalid_value(de::Unexpected::Str(text), &EXPECTED))
-            })
-            .deserialize(deserializer)
+        deserializer.deserialize_any(CoordinateVisitor).map(Self)
     }
 }
 

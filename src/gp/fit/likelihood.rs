@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::{Estimate, Role, Space, starts, subsample};
+use super::{Estimate, Role, Space, starts, subsamples};
 use crate::gp::math::linalg::Matrix;
 use crate::gp::math::optimise::{self, Evaluation, Minimum, Search};
-use crate::gp::solver::{Cost, Kind, Method, Solver, Task};
+use crate::gp::solver::{Cost, Method, Solver, Task};
 use crate::gp::{Error, Posterior, Problem, Progress, Result};
 
 const PILOT_ROWS: usize = 320;
@@ -98,15 +98,15 @@ impl Objective<'_> {
 /// Some of the rows, and the solver for them.
 struct Stage {
     problem: Problem,
-    kind: Kind,
+    task: Task,
 }
 
 impl<'a> Likelihood<'a> {
     /// A kernel of compact support may end far from its start, and its sparsity with it.
     pub fn cost(&self) -> Result<Cost> {
         let system = self.problem.system.at(&self.space.start);
-        if system.kernel.support().is_some() && matches!(self.task.kind, Kind::Auto | Kind::Sparse) {
-            let unlimited = Task { kind: Kind::Dense, memory_limit: u64::MAX, ..self.task };
+        if system.kernel.support().is_some() && matches!(self.task.wanted, None | Some(Method::Sparse)) {
+            let unlimited = Task { wanted: Some(Method::Dense), memory_limit: u64::MAX, ..self.task };
             let dense = unlimited.choose(&system)?.cost;
             return Ok(Cost { bytes: (8 * dense.bytes).min(self.task.memory_limit / 4 * 3), ..dense });
         }
@@ -121,18 +121,14 @@ impl<'a> Likelihood<'a> {
     pub(super) fn objective(
         &self,
         problem: &Problem,
-        kind: Kind,
+        task: Task,
         near: &[f64],
         jitter: f64,
         progress: Progress<'a>,
     ) -> Result<Objective<'a>> {
         let problem = Problem { system: problem.system.with_jitter(jitter), ..problem.clone() };
         let system = problem.system.at(near);
-        let solver = Task { kind, ..self.task }.choose(&system)?.method.solver(
-            &system,
-            self.task.memory_limit,
-            progress.silent(),
-        )?;
+        let solver = task.choose(&system)?.method.solver(&system, self.task.memory_limit, progress.silent())?;
         // A gain far below one unit of log-likelihood means nothing, and large fits pay dearly for it.
         let tolerance = (1e-6 * (problem.len() as f64 / 100.0).max(1.0).powf(1.5)).min(0.2);
         Ok(Objective {
@@ -148,24 +144,26 @@ impl<'a> Likelihood<'a> {
     /// Ever more rows, the last being all of them.
     fn stages(&self) -> Vec<Stage> {
         let (rows, system) = (self.problem.len(), &self.problem.system);
-        let pilot_rows = PILOT_ROWS.max(30 * self.space.len()).max(4 * self.problem.trend.len());
+        let pilot_rows =
+            PILOT_ROWS.min(rows / 2).max(PILOT_ROWS / 2).max(30 * self.space.len()).max(4 * self.problem.trend.len());
         let sizes =
             std::iter::successors(Some(pilot_rows), |size| Some(size * GROWTH)).take_while(|size| 2 * size <= rows);
+        let sizes = sizes.filter(|&size| self.task.wanted != Some(Method::Grid) || size < 5 * GROWTH * pilot_rows);
         let suits_neighbours = system.points.dims() <= 4 && system.kernel.fades_with_distance();
-        let sizes = sizes.filter(|&size| self.task.kind != Kind::Grid || size < 5 * GROWTH * pilot_rows);
-        let mut stages: Vec<Stage> = (sizes.filter_map(|size| subsample(self.problem, size)))
+        let (open, hurried) = (Task { wanted: None, ..self.task }, self.task.hurried(system));
+        let mut stages: Vec<Stage> = (subsamples(self.problem, sizes.collect()).into_iter())
             .map(|problem| Stage {
-                kind: if suits_neighbours && problem.len() > 2 * pilot_rows { Kind::Vecchia } else { Kind::Auto },
+                task: if suits_neighbours && problem.len() > 2 * pilot_rows { hurried } else { open },
                 problem,
             })
             .collect();
         // An approximate fit of all rows leaves the exact one only a step or two.
         let is_dense =
             || self.task.choose(&system.at(&self.space.start)).is_ok_and(|choice| choice.method == Method::Dense);
-        if suits_neighbours && rows > 3 * pilot_rows && self.task.kind != Kind::Sparse && is_dense() {
-            stages.push(Stage { problem: self.problem.clone(), kind: Kind::Vecchia });
+        if suits_neighbours && rows > 3 * pilot_rows && self.task.wanted != Some(Method::Sparse) && is_dense() {
+            stages.push(Stage { problem: self.problem.clone(), task: hurried });
         }
-        stages.push(Stage { problem: self.problem.clone(), kind: self.task.kind });
+        stages.push(Stage { problem: self.problem.clone(), task: self.task });
         stages
     }
 
@@ -214,7 +212,7 @@ impl<'a> Likelihood<'a> {
         progress: Progress<'a>,
     ) -> Result<Option<(Minimum, bool)>> {
         let objective_of =
-            |stage: &Stage, near: &[f64]| self.objective(&stage.problem, stage.kind, near, jitter, progress);
+            |stage: &Stage, near: &[f64]| self.objective(&stage.problem, stage.task, near, jitter, progress);
         let head_start = head_start.filter(|_| stages.len() > 1);
         let stages = if head_start.is_some() && stages.len() > 2 { &stages[1..] } else { stages };
         let mut objective = objective_of(&stages[0], head_start.unwrap_or(&self.space.start))?;

@@ -8,11 +8,13 @@ use rayon::prelude::*;
 use super::convergence;
 use super::likelihood::{Likelihood, Objective};
 use super::{Prior, Role, Space};
-use crate::gp::math::{random, stats};
+use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::optimise::{self, Evaluation, Search};
+use crate::gp::math::{random, simd, stats};
 use crate::gp::{Error, Progress, Result, Subject, Warning};
 
 pub const CHAINS: usize = 4;
-const WARM_UP: usize = 200;
+const WARM_UP: usize = 100;
 
 /// About how many gradients a sample of this size takes.
 pub fn evaluations(draws: usize) -> usize {
@@ -60,44 +62,89 @@ impl Density<'_> {
         let shares = unbounded.iter().map(|x| 1.0 / (1.0 + (-x).exp()));
         shares.zip(self.bounds).map(|(share, (low, high))| (low + share * (high - low), share)).unzip()
     }
+
+    /// The negative log density, and its gradient.
+    fn misfit(&self, unbounded: &[f64]) -> Result<Evaluation> {
+        let (position, shares) = self.position(unbounded);
+        let Some((mut misfit, mut slopes)) = self.objective.evaluate(&position)? else { return Ok(None) };
+        for (slot, share) in shares.into_iter().enumerate() {
+            let (value, stretch) = self.space.value(slot, position[slot]);
+            let (prior, prior_slope) = self.priors[slot].log_density(value);
+            let (low, high) = self.bounds[slot];
+            misfit -= prior + stretch.ln() + (share * (1.0 - share)).ln();
+            let by_position = slopes[slot] - prior_slope * stretch - f64::from(self.space.is_logarithmic(slot));
+            slopes[slot] = by_position * (high - low) * share * (1.0 - share) - 1.0 + 2.0 * share;
+        }
+        Ok((misfit + slopes.iter().sum::<f64>()).is_finite().then_some((misfit, slopes)))
+    }
 }
 
-impl HasDims for Density<'_> {
+/// The density over coordinates in which it is round at its peak. A variance and its length lie on a narrow
+/// ridge, along which the sampler would otherwise take many small steps.
+#[derive(Clone)]
+struct Rounded<'a> {
+    density: Density<'a>,
+    peak: Vec<f64>,
+    /// The symmetric root of the inverse curvature there.
+    root: Matrix,
+}
+
+impl<'a> Rounded<'a> {
+    fn new(density: Density<'a>, start: &[f64], progress: Progress) -> Result<Self> {
+        let shares = start
+            .iter()
+            .zip(density.bounds)
+            .map(|(x, (low, high))| ((x - low) / (high - low).max(1e-300)).clamp(0.02, 0.98));
+        let start: Vec<f64> = shares.map(|share| (share / (1.0 - share)).ln()).collect();
+        let search =
+            Search { function: &|at| density.misfit(at), bounds: &vec![(-30.0, 30.0); start.len()], tolerance: 1e-3 };
+        let peak = search.run(&start, &mut None, progress)?.ok_or(Error::NotPositiveDefinite)?.position;
+        // Even where the data say nothing, the logistic curve alone bends this much.
+        let root = search
+            .curvature(&peak)?
+            .and_then(|hessian| optimise::with_eigenvalues(&hessian, |value| value.max(0.5).powf(-0.5)));
+        Ok(Self { density, root: root.unwrap_or_else(|| linalg::identity(peak.len()) * 0.01), peak })
+    }
+
+    fn unbounded(&self, round: &[f64]) -> Vec<f64> {
+        self.peak
+            .iter()
+            .enumerate()
+            .map(|(slot, peak)| peak + simd::dot(linalg::column(&self.root, slot), round))
+            .collect()
+    }
+}
+
+impl HasDims for Rounded<'_> {
     fn dim_sizes(&self) -> HashMap<String, u64> {
         HashMap::from([("unconstrained_parameter".into(), self.dim() as u64)])
     }
 }
 
-impl CpuLogpFunc for Density<'_> {
+impl CpuLogpFunc for Rounded<'_> {
     type LogpError = Failure;
     type FlowParameters = ();
     type ExpandedVector = Vec<f64>;
 
     fn dim(&self) -> usize {
-        self.space.len()
+        self.peak.len()
     }
 
-    fn logp(&mut self, unbounded: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Failure> {
-        let (position, shares) = self.position(unbounded);
-        let (misfit, slopes) = self.objective.evaluate(&position)?.ok_or(Error::NotPositiveDefinite)?;
-        let mut total = -misfit;
-        for (slot, share) in shares.into_iter().enumerate() {
-            let (value, stretch) = self.space.value(slot, position[slot]);
-            let (prior, prior_slope) = self.priors[slot].log_density(value);
-            let (low, high) = self.bounds[slot];
-            total += prior + stretch.ln() + (share * (1.0 - share)).ln();
-            let by_position = -slopes[slot] + prior_slope * stretch + f64::from(self.space.is_logarithmic(slot));
-            gradient[slot] = by_position * (high - low) * share * (1.0 - share) + 1.0 - 2.0 * share;
-        }
-        Ok(total)
+    fn logp(&mut self, round: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Failure> {
+        let (misfit, slopes) = self.density.misfit(&self.unbounded(round))?.ok_or(Error::NotPositiveDefinite)?;
+        gradient
+            .iter_mut()
+            .enumerate()
+            .for_each(|(slot, slope)| *slope = -simd::dot(linalg::column(&self.root, slot), &slopes));
+        Ok(-misfit)
     }
 
     fn expand_vector<R: rand::Rng + ?Sized>(
         &mut self,
         _: &mut R,
-        unbounded: &[f64],
+        round: &[f64],
     ) -> std::result::Result<Vec<f64>, CpuMathError> {
-        Ok(unbounded.to_vec())
+        Ok(round.to_vec())
     }
 }
 
@@ -105,7 +152,7 @@ impl CpuLogpFunc for Density<'_> {
 pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progress) -> Result<Sample> {
     let space = likelihood.space;
     let peak = likelihood.maximise(None, progress.part(0.0, 0.05))?.values;
-    let objective = likelihood.objective(likelihood.problem, likelihood.task.kind, &peak, 0.0, progress)?;
+    let objective = likelihood.objective(likelihood.problem, likelihood.task, &peak, 0.0, progress)?;
     let priors: Vec<Prior> = (0..space.len()).map(|slot| prior(space, slot, peak[slot])).collect();
     let mut bounds = space.bounds();
     for (slot, bound) in bounds.iter_mut().enumerate().filter(|(slot, _)| space.parameters[*slot].role == Role::Azimuth)
@@ -117,6 +164,7 @@ pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progre
         );
     }
     let density = Density { objective: &objective, space, priors: &priors, bounds: &bounds };
+    let rounded = Rounded::new(density, &space.position(&peak), progress.silent())?;
     let length = count.div_ceil(CHAINS);
     let counter = progress.part(0.05, 1.0).counter(CHAINS * (WARM_UP + length));
     let failed = |error: anyhow::Error| {
@@ -124,22 +172,17 @@ pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progre
     };
     let chains = (0..CHAINS).into_par_iter().map(|index| {
         let mut stream = random::stream(seed, index);
-        let start: Vec<f64> = (space.position(&peak).iter().zip(&bounds))
-            .map(|(x, (low, high))| {
-                ((x + 0.2 * random::normal(&mut stream) - low) / (high - low).max(1e-300)).clamp(0.02, 0.98)
-            })
-            .map(|share| (share / (1.0 - share)).ln())
-            .collect();
+        let start: Vec<f64> = (0..space.len()).map(|_| random::normal(&mut stream)).collect();
         let mut settings = DiagNutsSettings { num_tune: WARM_UP as u64, maxdepth: 7, ..Default::default() };
         settings.adapt_options.step_size_settings.target_accept = 0.85;
-        let mut chain = settings.new_chain(index as u64, CpuMath::new(density), &mut stream).map_err(failed)?;
+        let mut chain = settings.new_chain(index as u64, CpuMath::new(rounded.clone()), &mut stream).map_err(failed)?;
         chain.set_position(&start).map_err(failed)?;
         let (mut draws, mut divergences) = (Vec::new(), 0);
         for step in 0..WARM_UP + length {
-            let (unbounded, report) = chain.draw().map_err(failed)?;
+            let (round, report) = chain.draw().map_err(failed)?;
             counter.add(1)?;
             if step >= WARM_UP {
-                draws.push(space.values(&density.position(&unbounded).0));
+                draws.push(space.values(&density.position(&rounded.unbounded(&round)).0));
                 divergences += usize::from(report.diverging);
             }
         }

@@ -12,7 +12,7 @@ mod subsample;
 
 pub use parameter::{Parameter, Prior, Role, Steering};
 pub use space::Space;
-pub use subsample::subsample;
+pub use subsample::subsamples;
 
 /// The values of the fitted parameters, by slot.
 #[derive(Clone)]

@@ -6,29 +6,32 @@ use crate::gp::{Points, Problem};
 
 const CLUSTER: usize = 10;
 
-/// About `size` rows: half in tight clusters, which show noise and roughness, and half scattered.
-/// `None` if there are no more rows than that, or if those rows cannot support the trend.
-pub fn subsample(problem: &Problem, size: usize) -> Option<Problem> {
+/// One of about each size: half in tight clusters, which show noise and roughness, and half scattered.
+/// Sizes that are no less than the whole, or whose rows cannot support the trend, are passed over.
+pub fn subsamples(problem: &Problem, mut sizes: Vec<usize>) -> Vec<Problem> {
     let points = &*problem.system.points;
-    if points.len() <= size {
-        return None;
+    sizes.retain(|&size| size < points.len());
+    if sizes.is_empty() {
+        return Vec::new();
     }
     let extents: Vec<f64> = (0..points.dims()).map(|axis| super::space::extent(points, &[axis])).collect();
     let scaled = Points::from_fn(points.len(), points.dims(), |row, axis| points.axis(axis)[row] / extents[axis]);
-    let tree = Tree::new(&scaled);
-    let mut taken = vec![false; points.len()];
-    let (mut count, mut near) = (0, Vec::new());
-    for anchor in random::permutation(0, points.len()) {
-        near.clear();
-        if count < size / 2 {
-            tree.nearest(&scaled.point(anchor), CLUSTER, points.len(), &mut near);
+    let (tree, anchors) = rayon::join(|| Tree::new(&scaled), || random::permutation(0, points.len()));
+    let of_size = |size: usize| {
+        let (mut taken, mut count, mut near) = (vec![false; points.len()], 0, Vec::new());
+        for &anchor in &anchors {
+            near.clear();
+            if count < size / 2 {
+                tree.nearest(&scaled.point(anchor), CLUSTER, points.len(), &mut near);
+            }
+            for row in near.iter().map(|neighbour| neighbour.index as usize).chain([anchor]) {
+                count += usize::from(!std::mem::replace(&mut taken[row], true));
+            }
+            if count >= size {
+                break;
+            }
         }
-        for row in near.iter().map(|neighbour| neighbour.index as usize).chain([anchor]) {
-            count += usize::from(!std::mem::replace(&mut taken[row], true));
-        }
-        if count >= size {
-            break;
-        }
-    }
-    problem.select(&(0..points.len()).filter(|&row| taken[row]).collect::<Vec<_>>()).ok()
+        problem.select(&(0..points.len()).filter(|&row| taken[row]).collect::<Vec<_>>()).ok()
+    };
+    sizes.into_iter().filter_map(of_size).collect()
 }

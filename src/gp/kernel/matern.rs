@@ -62,15 +62,6 @@ impl MaternTable {
     }
 
     #[inline(always)]
-    pub fn value(&self, r2: f64) -> f64 {
-        let (index, position, _) = Self::locate(r2);
-        match self.values.get(index) {
-            Some(piece) => polynomial(position, TERMS, |power| piece[power]),
-            None => self.beyond(r2).value,
-        }
-    }
-
-    #[inline(always)]
     pub fn correlation(&self, r2: f64) -> Correlation {
         let (index, position, stretch) = Self::locate(r2);
         let Some(piece) = self.values.get(index) else { return self.beyond(r2) };

@@ -1,5 +1,6 @@
 //! Covariance functions: a tree of sums and products, evaluated on strips of point pairs.
 
+pub mod curves;
 mod evaluator;
 pub mod formula;
 mod matern;
@@ -97,7 +98,7 @@ impl Kernel {
         match self {
             Self::Sum(_) | Self::Product(_) => Vec::new(),
             Self::Radial { variance, profile, metric } => {
-                let optional = profile.shape_mut().into_iter().chain(metric.azimuth_deg.as_mut());
+                let optional = profile.shape.as_mut().into_iter().chain(metric.azimuth_deg.as_mut());
                 with(optional.chain([variance]).collect(), &mut metric.lengths)
             }
             Self::Periodic { variance, period, lengths } => with(vec![variance, period], lengths),

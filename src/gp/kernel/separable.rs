@@ -1,6 +1,6 @@
 //! A kernel as a product of factors that each read their own axes.
 
-use super::{Kernel, Metric, Param, Profile};
+use super::{Kernel, Metric, Param};
 
 impl Kernel {
     /// As many factors as its form allows. An exponential of a sum over axes has one for each.
@@ -10,14 +10,12 @@ impl Kernel {
         match self {
             Self::Product(terms) => terms.iter().flat_map(Self::finest_factors).collect(),
             Self::Sum(terms) if terms.len() == 1 => terms[0].finest_factors(),
-            Self::Radial {
-                variance: whole,
-                profile: Profile::SquaredExponential,
-                metric: Metric { lengths, azimuth_deg: None },
-            } => {
+            Self::Radial { variance: whole, profile, metric: Metric { lengths, azimuth_deg: None } }
+                if profile.curve.is_separable =>
+            {
                 let metrics = lengths.iter().map(|&length| Metric { lengths: vec![length], azimuth_deg: None });
                 metrics
-                    .map(|metric| Self::Radial { variance, profile: Profile::SquaredExponential, metric })
+                    .map(|metric| Self::Radial { variance, profile: profile.clone(), metric })
                     .chain([amplitude(whole)])
                     .collect()
             }

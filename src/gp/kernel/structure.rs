@@ -24,7 +24,7 @@ impl Kernel {
         self.leaves().iter().all(|leaf| match leaf {
             Self::Radial { metric, .. } => metric.is_isotropic() && metric.lengths.len() == dims,
             Self::Shared { axes, .. } => axes.is_empty() || axes.len() == dims,
-            Self::Formula(formula) => formula.is_stationary() && formula.axes().len() == dims,
+            Self::Formula(formula) => formula.is_stationary() && formula.distance_axes.len() == dims,
             _ => dims == 1,
         })
     }
@@ -37,7 +37,7 @@ impl Kernel {
             Self::Radial { metric, .. } => firsts(&metric.lengths),
             Self::Periodic { lengths: per_axis, .. } | Self::Linear { offsets: per_axis, .. } => firsts(per_axis),
             Self::Shared { axes, .. } => axes.clone(),
-            Self::Formula(formula) => formula.axes(),
+            Self::Formula(formula) => formula.distance_axes.clone(),
         };
         axes.sort_unstable();
         axes.dedup();
@@ -65,7 +65,7 @@ impl Kernel {
             Self::Product(terms) => {
                 terms.iter().filter_map(Self::support).min_by(|a, b| volume(a).total_cmp(&volume(b)))
             }
-            Self::Radial { profile, metric, .. } if profile.has_compact_support() => Some(vec![metric.clone()]),
+            Self::Radial { profile, metric, .. } if profile.curve.is_compact => Some(vec![metric.clone()]),
             Self::Shared { axes, .. } if !axes.is_empty() => Some(vec![Metric {
                 lengths: axes.iter().map(|&axis| (axis, Param::fixed(1e-50))).collect(),
                 azimuth_deg: None,
@@ -77,8 +77,8 @@ impl Kernel {
     /// Roughly what one pair costs, in the flops of a matrix product that take as long.
     pub fn cost(&self) -> f64 {
         let costs = self.leaves().into_iter().map(|leaf| match leaf {
-            Self::Formula(formula) => formula.size() as f64,
-            Self::Radial { profile, .. } if profile.shape().is_none() => 1.0,
+            Self::Formula(formula) => 0.3 * formula.steps.len() as f64,
+            Self::Radial { profile, .. } if profile.shape.is_none() => 1.0,
             _ => 2.0,
         });
         70.0 * costs.sum::<f64>()

@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 
 use super::evaluator::{Derivatives, Pairs, Strip};
+use super::profile::Pass;
 use super::{Kernel, Param};
 use crate::gp::math::simd::{self, vectorised};
 
@@ -21,11 +22,13 @@ impl Kernel {
             Self::Product(terms) => product(terms, pairs, out, derivatives),
             Self::Radial { variance, profile, metric } => {
                 metric.squared_distances(pairs, out);
-                let Some(derivatives) = derivatives else { return profile.covariances(variance.value, out) };
+                let Some(derivatives) = derivatives else {
+                    return profile.run(Pass::Covariances { variance: variance.value, values: out });
+                };
                 let (mut slopes, mut by_shape) = (Strip::ZERO, Strip::ZERO);
-                profile.correlations(out, &mut slopes.0, &mut by_shape.0);
+                profile.run(Pass::Derivatives { values: out, slopes: &mut slopes.0, by_shape: &mut by_shape.0 });
                 metric.add_derivatives(pairs, variance.value, &slopes.0, derivatives);
-                if let Some(derivative) = profile.shape().and_then(|shape| derivatives.of(shape)) {
+                if let Some(derivative) = profile.shape.and_then(|shape| derivatives.of(shape)) {
                     simd::add_scaled(derivative, variance.value, &by_shape.0);
                 }
                 apply_variance(*variance, out, Some(derivatives));

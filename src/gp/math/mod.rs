@@ -3,6 +3,7 @@
 pub mod linalg;
 pub mod neighbours;
 pub mod optimise;
+pub mod precision;
 pub mod random;
 pub mod simd;
 pub mod stats;

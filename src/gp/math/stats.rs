@@ -2,6 +2,8 @@
 
 use std::f64::consts::{PI, SQRT_2};
 
+use super::simd::{self, vectorised};
+
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
@@ -26,6 +28,21 @@ pub fn sorted(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
     sorted
+}
+
+/// The indices from the least value to the greatest. Ties keep their order.
+pub fn order(values: &[f64]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    order
+}
+
+/// Of positive values.
+pub fn log_product(mut values: Vec<f64>) -> f64 {
+    vectorised!(for value in &mut values {
+        *value = simd::ln(*value);
+    });
+    values.iter().sum()
 }
 
 /// Interpolates linearly, as NumPy and R do by default.

@@ -5,26 +5,21 @@
 use ndarray::{Axis, s};
 use rayon::prelude::*;
 
-use super::linalg::{self, Matrix, View, ViewMut};
+use super::linalg::{self, Matrix, Real, View, ViewMut};
+use super::precision::Rounding;
 use crate::gp::{Progress, Result};
 
 /// Rows of a panel that one thread takes at a time.
 const ROW_TILE: usize = 576;
 
-pub struct Triangle {
+pub struct Triangle<T = f64> {
     size: usize,
     width: usize,
     /// Panel `p` holds `width` columns from `p · width` on, from that row down.
-    panels: Vec<Matrix>,
+    panels: Vec<Matrix<T>>,
 }
 
 impl Triangle {
-    pub fn zeros(size: usize) -> Self {
-        let width = Self::panel_width(size);
-        let panels = super::tiles(size, width).into_par_iter().map(|tile| linalg::zeros(size - tile.start, tile.len()));
-        Self { size, width, panels: panels.collect() }
-    }
-
     /// Wide panels multiply faster, but waste the upper half of their top block. Multiples of 48 fill the
     /// register tiles of both AVX2 and AVX-512 products.
     fn panel_width(size: usize) -> usize {
@@ -38,13 +33,22 @@ impl Triangle {
     pub fn bytes_for(size: usize) -> u64 {
         4 * size as u64 * (size + Self::panel_width(size)) as u64
     }
+}
+
+impl<T: Real> Triangle<T> {
+    pub fn zeros(size: usize) -> Self {
+        let width = Triangle::panel_width(size);
+        let panels =
+            super::tiles(size, width).into_par_iter().map(|tile| linalg::zeros_of(size - tile.start, tile.len()));
+        Self { size, width, panels: panels.collect() }
+    }
 
     pub fn size(&self) -> usize {
         self.size
     }
 
     /// Calls `update` with each panel and the index of its first row and column, on all threads.
-    pub fn update_panels(&mut self, progress: Progress, update: impl Fn(usize, ViewMut) + Sync) -> Result<()> {
+    pub fn update_panels(&mut self, progress: Progress, update: impl Fn(usize, ViewMut<T>) + Sync) -> Result<()> {
         let counter = progress.counter(self.panels.iter().map(Matrix::len).sum());
         let width = self.width;
         self.panels.par_iter_mut().with_max_len(1).enumerate().try_for_each(|(index, panel)| {
@@ -55,35 +59,35 @@ impl Triangle {
     }
 
     /// Each panel with the index of its first row and column.
-    pub fn panels(&self) -> impl IndexedParallelIterator<Item = (usize, &Matrix)> {
+    pub fn panels(&self) -> impl IndexedParallelIterator<Item = (usize, &Matrix<T>)> {
         self.panels.par_iter().with_max_len(1).enumerate().map(|(index, panel)| (index * self.width, panel))
     }
 
     /// A column from the diagonal down.
-    pub fn column(&self, index: usize) -> &[f64] {
+    pub fn column(&self, index: usize) -> &[T] {
         &linalg::column(&self.panels[index / self.width], index % self.width)[index % self.width..]
     }
 
-    pub fn column_mut(&mut self, index: usize) -> &mut [f64] {
+    pub fn column_mut(&mut self, index: usize) -> &mut [T] {
         &mut linalg::column_mut(&mut self.panels[index / self.width], index % self.width)[index % self.width..]
     }
 
-    pub fn get(&self, row: usize, column: usize) -> f64 {
+    pub fn get(&self, row: usize, column: usize) -> T {
         self.column(row.min(column))[row.abs_diff(column)]
     }
 
     pub fn diagonal(&self) -> Vec<f64> {
-        (0..self.size).map(|index| self.column(index)[0]).collect()
+        (0..self.size).map(|index| self.column(index)[0].into()).collect()
     }
 
     /// Adds `scale · rootᵀ · root`.
-    pub fn add_gram(&mut self, scale: f64, root: View, progress: Progress) -> Result<()> {
+    pub fn add_gram(&mut self, scale: f64, root: View<T>, progress: Progress) -> Result<()> {
         self.update_panels(progress, |start, panel| {
             add_lower_product(panel, scale, root.slice(s![.., start..]).t(), progress)
         })
     }
 
-    pub fn cholesky(mut self, progress: Progress) -> Result<Cholesky> {
+    pub fn cholesky(mut self, progress: Progress) -> Result<Cholesky<T>> {
         let width = self.width;
         for index in 0..self.panels.len() {
             progress.report(1.0 - (1.0 - (index * width) as f64 / self.size as f64).powi(3))?;
@@ -103,7 +107,7 @@ impl Triangle {
 }
 
 /// Adds a panel's part of `scale · rows · rowsᵀ`, leaving out most of what lies above the diagonal.
-fn add_lower_product(panel: ViewMut, scale: f64, rows: View, progress: Progress) {
+fn add_lower_product<T: Real>(panel: ViewMut<T>, scale: f64, rows: View<T>, progress: Progress) {
     let width = panel.ncols();
     let ((mut top, mut below), (top_rows, rows_below)) =
         (panel.split_at(Axis(0), width), rows.split_at(Axis(0), width));
@@ -120,11 +124,11 @@ fn add_lower_product(panel: ViewMut, scale: f64, rows: View, progress: Progress)
 }
 
 /// The lower factor `L` of a matrix `L Lᵀ`.
-pub struct Cholesky(pub Triangle);
+pub struct Cholesky<T = f64>(pub Triangle<T>);
 
-impl Cholesky {
+impl<T: Real> Cholesky<T> {
     /// Each panel's first index, its triangular top, and the rows below that.
-    fn blocks(&self) -> impl DoubleEndedIterator<Item = (usize, View<'_>, View<'_>)> {
+    fn blocks(&self) -> impl DoubleEndedIterator<Item = (usize, View<'_, T>, View<'_, T>)> {
         self.0.panels.iter().enumerate().map(|(index, panel)| {
             let (top, below) = panel.view().split_at(Axis(0), panel.ncols());
             (index * self.0.width, top, below)
@@ -132,11 +136,16 @@ impl Cholesky {
     }
 
     pub fn log_determinant(&self) -> f64 {
-        2.0 * self.0.diagonal().iter().map(|pivot| pivot.ln()).sum::<f64>()
+        2.0 * super::stats::log_product(self.0.diagonal())
+    }
+
+    /// The least variance that a row has, given those before it.
+    pub fn least_pivot(&self) -> f64 {
+        super::stats::span(&self.0.diagonal()).0.powi(2)
     }
 
     /// Multiplies by `L⁻¹`, on one thread. The rows above `first_nonzero` are known to be zero.
-    pub fn whiten(&self, mut rhs: ViewMut, first_nonzero: usize, progress: Progress) -> Result<()> {
+    pub fn whiten(&self, mut rhs: ViewMut<T>, first_nonzero: usize, progress: Progress) -> Result<()> {
         for (start, top, below) in self.blocks().skip(first_nonzero / self.0.width) {
             let (mut head, tail) = rhs.slice_mut(s![start.., ..]).split_at(Axis(0), top.nrows());
             linalg::solve_lower(top, head.view_mut());
@@ -147,7 +156,7 @@ impl Cholesky {
     }
 
     /// Multiplies by `(L Lᵀ)⁻¹`, on one thread.
-    pub fn solve(&self, mut rhs: ViewMut, progress: Progress) -> Result<()> {
+    pub fn solve(&self, mut rhs: ViewMut<T>, progress: Progress) -> Result<()> {
         self.whiten(rhs.view_mut(), 0, progress)?;
         for (start, top, below) in self.blocks().rev() {
             let (mut head, tail) = rhs.slice_mut(s![start.., ..]).split_at(Axis(0), top.nrows());
@@ -158,14 +167,26 @@ impl Cholesky {
     }
 
     /// `L · white`, on one thread.
-    pub fn colour(&self, white: View) -> Matrix {
-        let mut coloured = linalg::zeros(white.nrows(), white.ncols());
+    pub fn colour(&self, white: View<T>) -> Matrix<T> {
+        let mut coloured = linalg::zeros_of(white.nrows(), white.ncols());
         for (index, panel) in self.0.panels.iter().enumerate() {
             let start = index * self.0.width;
             let rows = white.slice(s![start..start + panel.ncols(), ..]);
             linalg::multiply_add(coloured.slice_mut(s![start.., ..]), 1.0, panel.view(), rows);
         }
         coloured
+    }
+}
+
+impl Cholesky {
+    pub fn rounded(&self, rounding: Rounding, progress: Progress) -> Result<Cholesky<f32>> {
+        let mut rounded = Triangle::zeros(self.0.size);
+        rounded.update_panels(progress, |start, mut panel| {
+            for (offset, column) in linalg::columns_mut(&mut panel).enumerate() {
+                rounding.of_root().write(self.0.column(start + offset), &mut column[offset..]);
+            }
+        })?;
+        Ok(Cholesky(rounded))
     }
 
     /// The diagonal of `(L Lᵀ)⁻¹`, for half the work of the whole and little memory.

@@ -1,23 +1,33 @@
 //! Draws from a Cholesky factor of the targets' joint covariance.
 
 use super::{Sampler, white_noise};
-use crate::gp::math::linalg::Matrix;
+use crate::gp::kernel::Kernel;
+use crate::gp::math::linalg::{self, Matrix, Real};
+use crate::gp::math::neighbours::Tree;
+use crate::gp::math::precision::Rounding;
 use crate::gp::math::random::Stream;
-use crate::gp::math::triangle::Cholesky;
+use crate::gp::math::triangle::{Cholesky, Triangle};
 use crate::gp::posterior::Moments;
-use crate::gp::{Error, Progress, Result, Subject};
+use crate::gp::solver::LEAST_SINGLE_PIVOT;
+use crate::gp::{Control, Error, Progress, Result, Subject, Supports};
 
 /// A variance below this share of the prior's is round-off: the target is an exact datum.
 const ROUND_OFF: f64 = 1e-14;
 
-pub struct Exact {
-    root: Cholesky,
+pub struct Exact<T> {
+    root: Cholesky<T>,
+    /// What an entry of the root is worth.
+    unit: f64,
     certain: Vec<usize>,
 }
 
-impl Exact {
+impl Exact<f64> {
     /// `moments` gives a covariance, which factoring uses up. `priors` are the variances before any data.
-    pub fn new(moments: impl Fn() -> Result<Moments>, priors: &[f64], progress: Progress) -> Result<(Self, Moments)> {
+    pub fn double(
+        moments: impl Fn() -> Result<Moments>,
+        priors: &[f64],
+        progress: Progress,
+    ) -> Result<(Self, Moments)> {
         // Smooth kernels and crowded targets give singular covariances, so the diagonal is raised a hair.
         for lift in [1e-12, 1e-10, 1e-7] {
             let mut moments = moments()?;
@@ -30,20 +40,61 @@ impl Exact {
             }
             match covariance.cholesky(progress) {
                 Err(Error::NotPositiveDefinite) => {}
-                root => return Ok((Self { root: root?, certain }, moments)),
+                root => return Ok((Self { root: root?, unit: 1.0, certain }, moments)),
             }
         }
         Err(Subject::Targets.error("the kernel is not positive definite at these targets"))
     }
 }
 
-impl Sampler for Exact {
+impl Exact<f32> {
+    /// `None` unless every target keeps so much variance of its own that round-off is nothing beside it.
+    pub fn single(
+        covariance: impl FnOnce(Rounding) -> Result<Option<Triangle<f32>>>,
+        kernel: &Kernel,
+        supports: &Supports,
+        priors: &[f64],
+        progress: Progress,
+    ) -> Result<Option<Self>> {
+        let rounding = Rounding::single(priors.iter().copied().fold(f64::MIN_POSITIVE, f64::max));
+        let factor = |covariance: Triangle<f32>, progress: Progress| match covariance.cholesky(progress) {
+            Err(Error::NotPositiveDefinite) => Ok(None),
+            root => root.map(|root| Some(root).filter(|root| root.least_pivot() >= LEAST_SINGLE_PIVOT)),
+        };
+        // Data only lower the pivots, so the prior of a few targets can tell that all the work would be in vain.
+        let crowd = supports.select(&most_crowded(kernel, supports));
+        let idle = Control::default();
+        if factor(crowd.prior_covariance(kernel, rounding, idle.progress())?, idle.progress())?.is_none() {
+            return Ok(None);
+        }
+        let Some(covariance) = covariance(rounding)? else { return Ok(None) };
+        Ok(factor(covariance, progress)?.map(|root| Self { root, unit: rounding.of_root().unit, certain: Vec::new() }))
+    }
+}
+
+/// The targets around the closest pair.
+fn most_crowded(kernel: &Kernel, supports: &Supports) -> Vec<usize> {
+    let anchors = supports.anchors(kernel);
+    let (tree, mut near) = (Tree::new(&anchors), Vec::new());
+    let gaps = (0..anchors.len()).map(|target| {
+        tree.nearest(&anchors.point(target), 2, anchors.len(), &mut near);
+        (near.last().map_or(0.0, |other| other.distance_squared), target)
+    });
+    let (_, centre) = gaps.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+    tree.nearest(&anchors.point(centre), 48, anchors.len(), &mut near);
+    near.iter().rev().map(|neighbour| neighbour.index as usize).collect()
+}
+
+impl<T: Real> Sampler for Exact<T> {
     fn width(&self) -> usize {
         32
     }
 
     fn draw(&self, streams: &mut [Stream]) -> Matrix {
-        let mut draws = self.root.colour(white_noise(streams, self.root.0.size(), self.width()).view());
+        let white = white_noise(streams, self.root.0.size(), self.width()).mapv(T::rounded);
+        let coloured = self.root.colour(white.view());
+        let mut draws =
+            linalg::from_fn(white.nrows(), streams.len(), |row, draw| self.unit * coloured[[row, draw]].into());
         self.certain.iter().for_each(|&target| draws.row_mut(target).fill(0.0));
         draws
     }

@@ -2,13 +2,15 @@
 
 use super::circulant::{CELLS_PER_TARGET, Circulant};
 use super::exact::Exact;
-use super::{Draws, Sampler};
+use super::{Draws, Sampler, white_noise};
 use crate::gp::kernel::Kernel;
 use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::precision::Rounding;
 use crate::gp::math::random::{self, Stream};
 use crate::gp::math::stats;
 use crate::gp::math::triangle::Triangle;
 use crate::gp::posterior::Moments;
+use crate::gp::solver::state_space::{self, Colouring, StateSpace};
 use crate::gp::solver::{Arrangement, Cost, ErrorSampler, Method, Spread};
 use crate::gp::{Error, Model, Posterior, Progress, Result, Supports, Targets, Warning};
 
@@ -16,6 +18,8 @@ use crate::gp::{Error, Model, Posterior, Progress, Result, Supports, Targets, Wa
 const EXACT_TARGETS: usize = 12_000;
 /// Or this many, where a quicker way loses nothing.
 const FEW_TARGETS: usize = 400;
+/// From this many on, single precision saves enough to be worth trying.
+const SINGLE_TARGETS: usize = 1500;
 /// The most covariances between data and targets that an exact solver is asked to hold.
 const EXACT_PAIRS: usize = 300_000_000;
 /// Many points cannot afford the higher rungs.
@@ -44,6 +48,17 @@ fn exact_cost(model: &Model, targets: usize, points: usize, draws: &Draws) -> Op
     (cost.bytes <= draws.memory_limit / 5 * 4 || targets <= FEW_TARGETS).then_some(cost)
 }
 
+/// Gives the cost of drawing along a series, if that is the way to take. It is exact, for a model of any solver.
+fn series_cost(model: &Model, targets: usize, points: usize) -> Option<Cost> {
+    let chain = state_space::cost(&model.problem.system, model.problem.len() + 2 * points).ok()?;
+    (targets > FEW_TARGETS).then(|| chain + model.posterior.factor.krige_cost(targets, points, Spread::None))
+}
+
+fn torus_bytes(points: usize, draws: &Draws) -> u64 {
+    let per_cell = 8 + 32 * rayon::current_num_threads().min(draws.count);
+    if draws.conditional { 0 } else { (CELLS_PER_TARGET * points * per_cell) as u64 }
+}
+
 fn rungs(model: &Model, points: usize, draws: &Draws) -> (usize, std::ops::Range<usize>) {
     let all = points + if draws.conditional { model.problem.len() } else { 0 };
     let first = if let Method::Vecchia { rung } = model.method { rung } else { 0 };
@@ -51,15 +66,13 @@ fn rungs(model: &Model, points: usize, draws: &Draws) -> (usize, std::ops::Range
 }
 
 pub fn cost(model: &Model, targets: usize, points: usize, draws: &Draws) -> Cost {
+    if let Some(cost) = series_cost(model, targets, points) {
+        return cost + Cost { flops: 0.0, bytes: torus_bytes(points, draws) };
+    }
     exact_cost(model, targets, points, draws).unwrap_or_else(|| {
         let (all, rungs) = rungs(model, points, draws);
-        let torus = if draws.conditional {
-            0
-        } else {
-            CELLS_PER_TARGET * points * (8 + 32 * rayon::current_num_threads().min(draws.count))
-        };
         let by_neighbours = ErrorSampler::cost(all, draws.count, rungs.end - 1);
-        Cost { bytes: by_neighbours.bytes.max(torus as u64), ..by_neighbours }
+        Cost { bytes: by_neighbours.bytes.max(torus_bytes(points, draws)), ..by_neighbours }
             + model.posterior.factor.krige_cost(targets, points, Spread::None)
     })
 }
@@ -78,8 +91,9 @@ impl Plan {
             if draws.conditional {
                 return member.moments(targets, spread, progress);
             }
-            let covariance =
-                (spread == Spread::Covariance).then(|| supports.prior_covariance(&kernel, progress)).transpose()?;
+            let covariance = (spread == Spread::Covariance)
+                .then(|| supports.prior_covariance(&kernel, Rounding::NONE, progress))
+                .transpose()?;
             Ok(Moments {
                 means: member.trend_at(targets),
                 variances: Vec::new(),
@@ -87,16 +101,35 @@ impl Plan {
                 trend_error: linalg::zeros(count, 0),
             })
         };
+        let around_the_means =
+            |sampler: Box<dyn Sampler>| Ok(Self { sampler, moments: moments(Spread::None, progress)?, warning: None });
         if !draws.conditional
             && supports.are_points()
             && count > FEW_TARGETS
             && let Some(circulant) = Circulant::new(&kernel, &supports.points)
         {
-            return Ok(Self { sampler: Box::new(circulant), moments: moments(Spread::None, progress)?, warning: None });
+            return around_the_means(Box::new(circulant));
+        }
+        if series_cost(model, count, supports.points.len()).is_some() {
+            let system = member.factor.system();
+            let system = if draws.conditional { system } else { &system.select(&[]) };
+            let series = StateSpace::new(system);
+            let colouring = system.with_enough_jitter(|system| series.colouring(system, supports))?;
+            return around_the_means(Box::new(AlongSeries { colouring, supports: supports.clone() }));
         }
         if exact_cost(model, count, supports.points.len(), draws).is_some() {
-            let jointly = || moments(Spread::Covariance, progress.part(0.0, 0.75));
-            let (exact, moments) = Exact::new(jointly, &supports.prior_variances(&kernel), progress.part(0.75, 1.0))?;
+            let (priors, forming, factoring) =
+                (supports.prior_variances(&kernel), progress.part(0.0, 0.75), progress.part(0.75, 1.0));
+            let rounded = |rounding: Rounding| match draws.conditional {
+                true => member.factor.rounded_covariance(supports, rounding, forming),
+                false => supports.prior_covariance(&kernel, rounding, forming).map(Some),
+            };
+            if count >= SINGLE_TARGETS
+                && let Some(exact) = Exact::single(rounded, &kernel, supports, &priors, factoring)?
+            {
+                return around_the_means(Box::new(exact));
+            }
+            let (exact, moments) = Exact::double(|| moments(Spread::Covariance, forming), &priors, factoring)?;
             return Ok(Self { sampler: Box::new(exact), moments, warning: None });
         }
         let moments = moments(Spread::None, progress.part(0.0, 0.3))?;
@@ -175,5 +208,22 @@ impl Sampler for ByNeighbours {
 
     fn draw(&self, streams: &mut [Stream]) -> Matrix {
         self.supports.average(self.errors.draw(streams))
+    }
+}
+
+struct AlongSeries {
+    colouring: Colouring,
+    supports: Supports,
+}
+
+impl Sampler for AlongSeries {
+    fn width(&self) -> usize {
+        1
+    }
+
+    fn draw(&self, streams: &mut [Stream]) -> Matrix {
+        let mut values = white_noise(streams, self.supports.points.len(), 1);
+        (self.colouring)(linalg::column_mut(&mut values, 0));
+        self.supports.average(values)
     }
 }

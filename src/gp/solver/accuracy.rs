@@ -51,7 +51,7 @@ struct Window {
 impl Window {
     fn krige(&self, method: Method, progress: Progress) -> Result<Kriged> {
         let factor = method.factor(&self.system, progress)?;
-        let solved = Solved { weights: factor.solve(&self.values, progress)?, values: self.values.clone() };
+        let solved = Solved::new(self.values.clone(), factor.solve(&self.values, progress)?);
         factor.krige(&self.targets, &solved, Spread::Variances, progress)
     }
 }

@@ -5,11 +5,12 @@ use std::io::{Read, Write};
 use ndarray::Axis;
 use rayon::prelude::*;
 
-use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System, exact};
+use super::{Cost, Factor, Kriged, LEAST_SINGLE_PIVOT, Solved, Solver, Spread, System, exact};
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::linalg::Matrix;
-use crate::gp::math::simd;
+use crate::gp::math::precision::Rounding;
 use crate::gp::math::triangle::{Cholesky, Triangle};
+use crate::gp::math::{simd, stats};
 use crate::gp::{Progress, Result, Supports, codec};
 
 pub struct Dense;
@@ -22,12 +23,21 @@ struct DenseFactor {
 impl Solver for Dense {
     fn factor(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
         let data = Supports::points((*system.points).clone());
-        let mut covariance = data.prior_covariance(&system.kernel, progress.part(0.0, 0.1))?;
+        let mut covariance: Triangle =
+            data.prior_covariance(&system.kernel, Rounding::NONE, progress.part(0.0, 0.1))?;
         (0..data.len()).for_each(|row| covariance.column_mut(row)[0] += system.noise.of_row(row));
         let variances = covariance.diagonal();
         let cholesky = covariance.cholesky(progress.part(0.1, 1.0))?;
         super::require_pivots(cholesky.0.diagonal(), variances)?;
         Ok(Box::new(DenseFactor { system: system.clone(), cholesky }))
+    }
+}
+
+pub fn cost(system: &System) -> Cost {
+    let rows = system.points.len();
+    Cost {
+        flops: (rows as f64).powi(2) * (rows as f64 / 3.0 + 0.5 * system.kernel.cost()),
+        bytes: Triangle::bytes_for(rows),
     }
 }
 
@@ -82,7 +92,27 @@ impl Factor for DenseFactor {
     }
 
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
-        exact::krige(&self.system, |cross| self.cholesky.whiten(cross, 0, progress), targets, solved, spread, progress)
+        exact::krige(&self.system, &|cross| self.cholesky.whiten(cross, 0, progress), targets, solved, spread, progress)
+    }
+
+    fn rounded_covariance(
+        &self,
+        targets: &Supports,
+        rounding: Rounding,
+        progress: Progress,
+    ) -> Result<Option<Triangle<f32>>> {
+        let System { points, kernel, .. } = &self.system;
+        let largest = stats::span(&kernel.variances(points)).1.max(rounding.unit);
+        // Beside few targets, a rounded copy of the factor would take more memory than it saves.
+        if 2 * targets.len() < points.len()
+            || self.cholesky.least_pivot() < LEAST_SINGLE_PIVOT * largest
+            || largest > 4.0 * rounding.unit
+        {
+            return Ok(None);
+        }
+        let rounded = self.cholesky.rounded(rounding, progress.silent())?;
+        exact::covariance(&self.system, &|cross| rounded.whiten(cross, 0, progress), targets, rounding, progress)
+            .map(Some)
     }
 
     fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost {

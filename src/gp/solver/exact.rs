@@ -5,66 +5,83 @@ use rayon::prelude::*;
 
 use super::{Cost, Kriged, Solved, Spread, System};
 use crate::gp::kernel::Evaluator;
-use crate::gp::math::linalg::{self, ViewMut};
+use crate::gp::math::linalg::{self, Real, ViewMut};
+use crate::gp::math::precision::Rounding;
 use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{simd, tiles};
 use crate::gp::{Progress, Result, Supports};
 
-/// `whiten` multiplies columns in place by some W with WᵀW = K⁻¹.
+/// Multiplies columns in place by some W with WᵀW = K⁻¹.
+type Whiten<'a, T> = dyn Fn(ViewMut<T>) -> Result<()> + Sync + 'a;
+
 pub fn krige(
     system: &System,
-    whiten: impl Fn(ViewMut) -> Result<()> + Sync,
+    whiten: &Whiten<f64>,
     targets: &Supports,
     solved: &Solved,
     spread: Spread,
     progress: Progress,
 ) -> Result<Kriged> {
+    if spread == Spread::Covariance {
+        let means = krige(system, whiten, targets, solved, Spread::None, progress.silent())?;
+        return Ok(Kriged {
+            covariance: Some(covariance(system, whiten, targets, Rounding::NONE, progress)?),
+            ..means
+        });
+    }
     let kernel = system.kernel.averaged_over(targets.averaged_axes);
     let (rows, count) = (system.points.len(), targets.len());
-    let width = tile_width(rows, count, spread);
-    let counter = progress.part(0.0, if spread == Spread::Covariance { 0.4 } else { 1.0 }).counter(count);
-    // Fills `cross` for the targets from `first` on, and leaves it whitened if a spread is wanted.
-    let krige_tile = |evaluator: &mut Evaluator, first: usize, mut cross: ViewMut, mut values: ViewMut| {
-        for (target, column) in (first..).zip(linalg::columns_mut(&mut cross)) {
-            targets.fan(evaluator, target, &system.points, 0, column);
-        }
-        linalg::multiply_add(values.view_mut(), 1.0, cross.t(), solved.weights.view());
-        if spread != Spread::None {
-            whiten(cross)?;
-        }
-        counter.add(values.nrows())
-    };
-    let new_evaluator = || Evaluator::new(&kernel, system.points.dims());
+    let (width, counter) = (tile_width(rows, count, spread), progress.counter(count));
     let mut values = linalg::zeros(count, solved.weights.ncols());
-    let value_tiles = values.axis_chunks_iter_mut(Axis(0), width).into_par_iter().zip(tiles(count, width));
-
-    if spread == Spread::Covariance {
-        let mut whitened = linalg::zeros(rows, count);
-        value_tiles
-            .zip(whitened.axis_chunks_iter_mut(Axis(1), width))
-            .with_max_len(1)
-            .try_for_each(|((values, tile), cross)| krige_tile(&mut new_evaluator(), tile.start, cross, values))?;
-        let mut covariance = targets.prior_covariance(&kernel, progress.part(0.4, 0.45))?;
-        covariance.add_gram(-1.0, whitened.view(), progress.part(0.45, 1.0))?;
-        return Ok(Kriged { values, variances: Vec::new(), covariance: Some(covariance) });
-    }
-
-    let variances = value_tiles.map_init(
-        || (new_evaluator(), linalg::zeros(rows, width)),
-        |(evaluator, buffer), (values, tile)| {
-            krige_tile(evaluator, tile.start, buffer.view_mut().split_at(Axis(1), tile.len()).0, values)?;
-            if spread == Spread::None {
-                return Ok(Vec::new());
+    let variances = values.axis_chunks_iter_mut(Axis(0), width).into_par_iter().zip(tiles(count, width)).map_init(
+        || (Evaluator::new(&kernel, system.points.dims()), linalg::zeros(rows, width)),
+        |(evaluator, buffer), (mut values, tile)| {
+            for (index, target) in tile.clone().enumerate() {
+                let cross = linalg::column_mut(buffer, index);
+                targets.fan(evaluator, target, &system.points, 0, cross);
+                for (column, value) in values.row_mut(index).iter_mut().enumerate() {
+                    *value = simd::dot(cross, linalg::column(&solved.weights, column));
+                }
             }
-            let mut variances = targets.slice(tile).prior_variances(&kernel);
-            for (index, variance) in variances.iter_mut().enumerate() {
-                *variance -= simd::dot(linalg::column(buffer, index), linalg::column(buffer, index));
+            let mut variances = Vec::new();
+            if spread == Spread::Variances {
+                whiten(buffer.view_mut().split_at(Axis(1), tile.len()).0)?;
+                variances = targets.slice(tile.clone()).prior_variances(&kernel);
+                for (index, variance) in variances.iter_mut().enumerate() {
+                    *variance -= simd::dot(linalg::column(buffer, index), linalg::column(buffer, index));
+                }
             }
-            Ok(variances)
+            counter.add(tile.len()).map(|()| variances)
         },
     );
     let variances = variances.collect::<Result<Vec<_>>>()?.concat();
     Ok(Kriged { values, variances, covariance: None })
+}
+
+pub fn covariance<T: Real>(
+    system: &System,
+    whiten: &Whiten<T>,
+    targets: &Supports,
+    rounding: Rounding,
+    progress: Progress,
+) -> Result<Triangle<T>> {
+    let kernel = system.kernel.averaged_over(targets.averaged_axes);
+    let (rows, count) = (system.points.len(), targets.len());
+    let (width, counter) = (tile_width(rows, count, Spread::Covariance), progress.part(0.0, 0.4).counter(count));
+    let mut whitened = linalg::zeros_of(rows, count);
+    let parts = whitened.axis_chunks_iter_mut(Axis(1), width).into_par_iter().zip(tiles(count, width));
+    parts.with_max_len(1).try_for_each(|(mut cross, tile)| {
+        let (mut evaluator, mut unrounded) = (Evaluator::new(&kernel, system.points.dims()), vec![0.0; rows]);
+        for (target, column) in tile.clone().zip(linalg::columns_mut(&mut cross)) {
+            targets.fan(&mut evaluator, target, &system.points, 0, &mut unrounded);
+            rounding.write(&unrounded, column);
+        }
+        whiten(cross)?;
+        counter.add(tile.len())
+    })?;
+    let mut covariance = targets.prior_covariance(&kernel, rounding, progress.part(0.4, 0.45))?;
+    covariance.add_gram(-1.0, whitened.view(), progress.part(0.45, 1.0))?;
+    Ok(covariance)
 }
 
 /// A mean alone stays in cache. A spread wants wide tiles, since each tile reads the whole factor.

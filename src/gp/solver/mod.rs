@@ -6,25 +6,31 @@ mod cost;
 mod dense;
 mod exact;
 mod grid;
+mod method;
 mod sparse;
+pub mod state_space;
 mod vecchia;
 
-use std::io::{Read, Write};
-use std::sync::Arc;
+use std::io::Write;
+use std::sync::{Arc, OnceLock};
 
 pub use accuracy::Accuracy;
-pub use choose::{Choice, FIT_EVALUATIONS, Kind, Method, Task};
+pub use choose::{Choice, FIT_EVALUATIONS, Task};
 pub use cost::Cost;
+pub use method::Method;
 pub use vecchia::{Arrangement, ErrorSampler};
 
 use super::kernel::{Kernel, Param};
 use super::math::linalg::Matrix;
+use super::math::precision::Rounding;
 use super::math::stats;
 use super::math::triangle::Triangle;
 use super::{Error, Points, Progress, Result, Supports};
 
 /// A pivot below this share of its row's variance is round-off, not information.
 const LEAST_PIVOT: f64 = 1e-13;
+/// In single precision, a pivot above this share of the prior variance is right to about one part in a thousand.
+pub const LEAST_SINGLE_PIVOT: f64 = 2e-3;
 
 /// The covariance of the data.
 #[derive(Clone)]
@@ -64,6 +70,18 @@ impl System {
         }
     }
 
+    /// Factors it as it stands, and with ever more jitter only if that fails.
+    pub fn with_enough_jitter<T>(&self, factor: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let mut outcome = factor(self);
+        for share in [1e-10, 1e-8, 1e-6] {
+            if matches!(outcome, Err(Error::NotPositiveDefinite)) {
+                let jitter = share * stats::mean(&self.kernel.variances(&self.points));
+                outcome = factor(&self.with_jitter(self.noise.jitter.max(jitter)));
+            }
+        }
+        outcome
+    }
+
     pub fn with_jitter(&self, jitter: f64) -> Self {
         Self { noise: Noise { jitter, ..self.noise.clone() }, ..self.clone() }
     }
@@ -73,6 +91,18 @@ impl System {
 pub struct Solved {
     pub values: Matrix,
     pub weights: Matrix,
+    prepared: OnceLock<Vec<Vec<f64>>>,
+}
+
+impl Solved {
+    pub fn new(values: Matrix, weights: Matrix) -> Self {
+        Self { values, weights, prepared: OnceLock::new() }
+    }
+
+    /// What the solver makes of each column once, for all later kriging.
+    fn prepared(&self, prepare: impl FnOnce() -> Vec<Vec<f64>>) -> &[Vec<f64>] {
+        self.prepared.get_or_init(prepare)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,44 +136,15 @@ pub trait Factor: Send + Sync {
     /// The diagonal of K⁻¹.
     fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>>;
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged>;
+    /// The covariance that `krige` gives, in single precision, where that is both quicker and sound.
+    fn rounded_covariance(&self, _: &Supports, _: Rounding, _: Progress) -> Result<Option<Triangle<f32>>> {
+        Ok(None)
+    }
+
     /// Of kriging so many targets made of so many points.
     fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost;
     fn encode(&self, out: &mut dyn Write) -> Result<()>;
     fn bytes(&self) -> u64;
-}
-
-impl Method {
-    /// Factors as it stands, and with ever more jitter only if that fails.
-    pub fn factor(self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
-        let solver = self.solver(system, u64::MAX, progress.silent())?;
-        let scale = stats::mean(&system.kernel.variances(&system.points));
-        for share in [0.0, 1e-10, 1e-8, 1e-6] {
-            match solver.factor(&system.with_jitter(system.noise.jitter.max(share * scale)), progress) {
-                Err(Error::NotPositiveDefinite) => {}
-                other => return other,
-            }
-        }
-        Err(Error::NotPositiveDefinite)
-    }
-
-    /// Reads what `Factor::encode` wrote for this system.
-    pub fn decode(self, system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
-        match self {
-            Self::Dense => dense::decode(system, input),
-            Self::Sparse => sparse::decode(system, input),
-            Self::Grid => grid::decode(system, input),
-            Self::Vecchia { .. } => vecchia::decode(system, input),
-        }
-    }
-
-    pub fn solver(self, system: &System, memory_limit: u64, progress: Progress) -> Result<Box<dyn Solver>> {
-        Ok(match self {
-            Self::Dense => Box::new(dense::Dense),
-            Self::Sparse => Box::new(sparse::Sparse { memory_limit }),
-            Self::Grid => Box::new(grid::Grid(Arc::new(grid::Layout::new(system)?))),
-            Self::Vecchia { rung } => Box::new(vecchia::Vecchia::new(system, rung, progress)?),
-        })
-    }
 }
 
 /// `variances` are the diagonal that was factored.

@@ -1,16 +1,19 @@
-//! A covariance function that the user wrote, run as a stack machine on strips of pairs.
+//! A covariance function that the user wrote, as a tape that runs on strips of pairs.
 
+mod operations;
 mod parse;
 
 use std::sync::Arc;
 
+pub use operations::{Binary, Unary};
 pub use parse::parse;
 
 use super::Param;
 use super::evaluator::{Derivatives, Pairs};
 use crate::gp::math::simd::{self, vectorised};
 
-#[derive(Clone, Copy, Debug)]
+/// Operands are earlier steps. No step stands twice, and the last one is the covariance.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Number(f64),
     /// An index into the formula's parameters.
@@ -21,34 +24,8 @@ pub enum Step {
         axis: usize,
     },
     Distance,
-    Unary(Unary),
-    Binary(Binary),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Unary {
-    Negate,
-    Square,
-    Exp,
-    Log,
-    Sqrt,
-    Abs,
-    Sin,
-    Cos,
-    Tanh,
-    Asin,
-    Atan,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Binary {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Power,
-    Min,
-    Max,
+    Unary(Unary, usize),
+    Binary(Binary, usize, usize),
 }
 
 #[derive(Clone, Debug)]
@@ -59,132 +36,78 @@ pub struct Formula {
     pub distance_axes: Vec<usize>,
 }
 
-/// A strip of values, and its derivative by each fitted parameter that it depends on.
-struct Dual {
+/// What a step gave.
+struct Computed {
     values: Vec<f64>,
-    tangents: Vec<(Param, Vec<f64>)>,
-}
-
-impl Dual {
-    /// The chain rule. A zero stays zero under an infinite slope, as in `sqrt(d / l)` at d = 0.
-    #[inline(always)]
-    fn chain(&mut self, slope: impl Fn(usize, f64) -> f64) {
-        for (_, tangents) in &mut self.tangents {
-            for (index, (tangent, &value)) in tangents.iter_mut().zip(&self.values).enumerate() {
-                *tangent = if *tangent == 0.0 { 0.0 } else { *tangent * slope(index, value) };
-            }
-        }
-    }
-
-    fn apply(&mut self, function: impl Fn(f64) -> f64, slope: impl Fn(f64) -> f64) {
-        vectorised!({
-            self.chain(|_, x| slope(x));
-            for value in &mut self.values {
-                *value = function(*value);
-            }
-        });
-    }
-
-    fn combine(
-        &mut self,
-        mut other: Self,
-        function: impl Fn(f64, f64) -> f64,
-        slopes: impl Fn(f64, f64) -> (f64, f64),
-    ) {
-        vectorised!({
-            self.chain(|index, a| slopes(a, other.values[index]).0);
-            other.chain(|index, b| slopes(self.values[index], b).1);
-            for (a, &b) in self.values.iter_mut().zip(&other.values) {
-                *a = function(*a, b);
-            }
-        });
-        for (param, added) in other.tangents {
-            match self.tangents.iter_mut().find(|(known, _)| known.slot == param.slot) {
-                Some((_, tangents)) => simd::add_scaled(tangents, 1.0, &added),
-                None => self.tangents.push((param, added)),
-            }
-        }
-    }
-
-    fn unary(&mut self, operation: Unary) {
-        #[inline(always)]
-        fn exp(x: f64) -> f64 {
-            if x > 709.0 { f64::INFINITY } else { simd::exp(x) }
-        }
-        match operation {
-            Unary::Negate => self.apply(|x| -x, |_| -1.0),
-            Unary::Square => self.apply(|x| x * x, |x| 2.0 * x),
-            Unary::Exp => self.apply(exp, exp),
-            Unary::Log => self.apply(f64::ln, f64::recip),
-            Unary::Sqrt => self.apply(f64::sqrt, |x| 0.5 / x.sqrt()),
-            Unary::Abs => self.apply(f64::abs, f64::signum),
-            Unary::Sin => self.apply(f64::sin, f64::cos),
-            Unary::Cos => self.apply(f64::cos, |x| -x.sin()),
-            Unary::Tanh => self.apply(f64::tanh, |x| 1.0 - x.tanh().powi(2)),
-            Unary::Asin => self.apply(f64::asin, |x| 1.0 / (1.0 - x * x).sqrt()),
-            Unary::Atan => self.apply(f64::atan, |x| 1.0 / (1.0 + x * x)),
-        }
-    }
-
-    fn binary(&mut self, operation: Binary, other: Self) {
-        let either = |first: bool| if first { (1.0, 0.0) } else { (0.0, 1.0) };
-        match operation {
-            Binary::Add => self.combine(other, |a, b| a + b, |_, _| (1.0, 1.0)),
-            Binary::Subtract => self.combine(other, |a, b| a - b, |_, _| (1.0, -1.0)),
-            Binary::Multiply => self.combine(other, |a, b| a * b, |a, b| (b, a)),
-            Binary::Divide => self.combine(other, |a, b| a / b, |a, b| (1.0 / b, -a / (b * b))),
-            Binary::Power => self.combine(other, f64::powf, |a, b| {
-                (b * a.powf(b - 1.0), if a == 0.0 { 0.0 } else { a.powf(b) * a.ln() })
-            }),
-            Binary::Min => self.combine(other, f64::min, |a, b| either(a <= b)),
-            Binary::Max => self.combine(other, f64::max, |a, b| either(a >= b)),
-        }
-    }
+    /// It is the same for all pairs, and so was computed once.
+    is_uniform: bool,
+    is_fitted: bool,
 }
 
 impl Formula {
-    pub fn size(&self) -> usize {
-        self.steps.len()
-    }
-
     pub fn is_stationary(&self) -> bool {
         !self.steps.iter().any(|step| matches!(step, Step::Coordinate { .. }))
     }
 
-    pub fn axes(&self) -> Vec<usize> {
-        self.distance_axes.clone()
+    pub(super) fn evaluate(&self, pairs: &Pairs, out: &mut [f64], derivatives: Option<&mut Derivatives>) {
+        let mut tape: Vec<Computed> = Vec::with_capacity(self.steps.len());
+        for &step in self.steps.iter() {
+            let mut computed = self.compute(step, &tape, pairs, out.len());
+            computed.values.resize(out.len(), computed.values[0]);
+            tape.push(computed);
+        }
+        out.copy_from_slice(&tape[tape.len() - 1].values);
+        if let Some(derivatives) = derivatives {
+            self.differentiate(&tape, derivatives);
+        }
     }
 
-    pub(super) fn evaluate(&self, pairs: &Pairs, out: &mut [f64], derivatives: Option<&mut Derivatives>) {
-        const BALANCED: &str = "the parser gives each operation its operands";
-        let len = out.len();
-        let plain = |values: Vec<f64>| Dual { values, tangents: Vec::new() };
-        let mut distances = None;
-        let mut stack: Vec<Dual> = Vec::new();
-        for &step in self.steps.iter() {
-            match step {
-                Step::Number(number) => stack.push(plain(vec![number; len])),
-                Step::Parameter(index) => {
-                    let param = self.params[index];
-                    let tangent = (derivatives.is_some() && param.slot.is_some()).then(|| (param, vec![1.0; len]));
-                    stack.push(Dual { values: vec![param.value; len], tangents: tangent.into_iter().collect() });
-                }
-                Step::Coordinate { side, axis } => stack.push(plain(pairs.end(side, axis).to_vec())),
-                Step::Distance => {
-                    stack.push(plain(distances.get_or_insert_with(|| self.distances(pairs, len)).clone()))
-                }
-                Step::Unary(operation) => stack.last_mut().expect(BALANCED).unary(operation),
-                Step::Binary(operation) => {
-                    let right = stack.pop().expect(BALANCED);
-                    stack.last_mut().expect(BALANCED).binary(operation, right);
-                }
+    fn compute(&self, step: Step, tape: &[Computed], pairs: &Pairs, len: usize) -> Computed {
+        let of_pairs = |values: Vec<f64>| Computed { values, is_uniform: false, is_fitted: false };
+        let uniform = |value: f64, is_fitted: bool| Computed { values: vec![value], is_uniform: true, is_fitted };
+        let from = |a: &Computed, b: &Computed| {
+            let is_uniform = a.is_uniform && b.is_uniform;
+            let values = a.values[..if is_uniform { 1 } else { len }].to_vec();
+            Computed { values, is_uniform, is_fitted: a.is_fitted || b.is_fitted }
+        };
+        match step {
+            Step::Number(number) => uniform(number, false),
+            Step::Parameter(index) => uniform(self.params[index].value, self.params[index].slot.is_some()),
+            Step::Coordinate { side, axis } => of_pairs(pairs.end(side, axis).to_vec()),
+            Step::Distance => of_pairs(self.distances(pairs, len)),
+            Step::Unary(operation, a) => {
+                let mut computed = from(&tape[a], &tape[a]);
+                operation.apply(&mut computed.values, &tape[a].values);
+                computed
+            }
+            Step::Binary(operation, a, b) => {
+                let mut computed = from(&tape[a], &tape[b]);
+                operation.apply(&mut computed.values, &tape[a].values, &tape[b].values);
+                computed
             }
         }
-        let result = stack.pop().expect(BALANCED);
-        out.copy_from_slice(&result.values);
-        if let Some(derivatives) = derivatives {
-            for (param, tangents) in result.tangents {
-                derivatives.of(param).expect("only fitted parameters have tangents").copy_from_slice(&tangents);
+    }
+
+    /// The chain rule, from the last step back: one pass serves all parameters.
+    fn differentiate(&self, tape: &[Computed], derivatives: &mut Derivatives) {
+        let len = tape[0].values.len();
+        let mut pulls: Vec<Vec<f64>> =
+            tape.iter().map(|step| vec![0.0; if step.is_fitted { len } else { 0 }]).collect();
+        pulls[tape.len() - 1].fill(1.0);
+        for (index, &step) in self.steps.iter().enumerate().rev().filter(|(index, _)| tape[*index].is_fitted) {
+            let (pull, values) = (std::mem::take(&mut pulls[index]), |step: usize| &tape[step].values[..]);
+            match step {
+                Step::Unary(operation, a) => operation.pull_back(&mut pulls[a], &pull, values(a), values(index)),
+                Step::Binary(operation, a, b) => {
+                    let known = [values(a), values(b), values(index)];
+                    operation.pull_back(&mut pulls[a], &pull, known, true);
+                    operation.pull_back(&mut pulls[b], &pull, known, false);
+                }
+                Step::Parameter(index) => {
+                    let derivative = derivatives.of(self.params[index]).expect("it is fitted");
+                    simd::add_scaled(derivative, 1.0, &pull);
+                }
+                _ => {}
             }
         }
     }

@@ -1,5 +1,7 @@
 //! From the text of a formula to its steps.
 
+use std::cell::RefCell;
+
 use pest::Parser;
 use pest::iterators::Pair;
 use pest::pratt_parser::{Assoc, Op, PrattParser};
@@ -13,10 +15,11 @@ const MAX_DEPTH: usize = 32;
 #[grammar = "gp/kernel/formula/grammar.pest"]
 struct Grammar;
 
-type Steps = Result<Vec<Step>, String>;
+/// The index of a step.
+type Placed = Result<usize, String>;
 
-/// The steps in postfix order. `variable` gives the step that a name stands for.
-pub fn parse(text: &str, variable: &dyn Fn(&str) -> Result<Step, String>) -> Steps {
+/// `variable` gives the step that a name stands for.
+pub fn parse(text: &str, variable: &dyn Fn(&str) -> Result<Step, String>) -> Result<Vec<Step>, String> {
     if text.chars().count() > MAX_LENGTH {
         return Err(format!("a formula has at most {MAX_LENGTH} characters"));
     }
@@ -37,63 +40,76 @@ pub fn parse(text: &str, variable: &dyn Fn(&str) -> Result<Step, String>) -> Ste
         .op(Op::infix(Rule::multiply, Assoc::Left) | Op::infix(Rule::divide, Assoc::Left))
         .op(Op::prefix(Rule::minus))
         .op(Op::infix(Rule::power, Assoc::Right));
-    Compiler { precedence, variable }.expression(parsed.next().expect("a formula is one expression"))
+    let compiler = Compiler { precedence, variable, steps: RefCell::default() };
+    compiler.expression(parsed.next().expect("a formula is one expression"))?;
+    Ok(compiler.steps.into_inner())
 }
 
 struct Compiler<'a> {
     precedence: PrattParser<Rule>,
     variable: &'a dyn Fn(&str) -> Result<Step, String>,
+    steps: RefCell<Vec<Step>>,
 }
 
+/// With their operands still open.
+const FUNCTIONS: [(&str, Step); 13] = [
+    ("exp", Step::Unary(Unary::Exp, 0)),
+    ("log", Step::Unary(Unary::Log, 0)),
+    ("ln", Step::Unary(Unary::Log, 0)),
+    ("sqrt", Step::Unary(Unary::Sqrt, 0)),
+    ("abs", Step::Unary(Unary::Abs, 0)),
+    ("sin", Step::Unary(Unary::Sin, 0)),
+    ("cos", Step::Unary(Unary::Cos, 0)),
+    ("tanh", Step::Unary(Unary::Tanh, 0)),
+    ("asin", Step::Unary(Unary::Asin, 0)),
+    ("atan", Step::Unary(Unary::Atan, 0)),
+    ("pow", Step::Binary(Binary::Power, 0, 0)),
+    ("min", Step::Binary(Binary::Min, 0, 0)),
+    ("max", Step::Binary(Binary::Max, 0, 0)),
+];
+
 impl Compiler<'_> {
-    fn expression(&self, expression: Pair<Rule>) -> Steps {
+    /// What a formula says twice is computed once.
+    fn place(&self, step: Step) -> usize {
+        let mut steps = self.steps.borrow_mut();
+        steps.iter().position(|known| *known == step).unwrap_or_else(|| {
+            steps.push(step);
+            steps.len() - 1
+        })
+    }
+
+    fn expression(&self, expression: Pair<Rule>) -> Placed {
         (self.precedence)
             .map_primary(|operand| self.operand(operand))
-            .map_prefix(|_, operand| Ok([operand?, vec![Step::Unary(Unary::Negate)]].concat()))
+            .map_prefix(|_, operand| Ok(self.place(Step::Unary(Unary::Negate, operand?))))
             .map_infix(|left, operator, right| {
                 let (left, right) = (left?, right?);
-                let operation = match operator.as_rule() {
-                    Rule::add => Binary::Add,
-                    Rule::subtract => Binary::Subtract,
-                    Rule::multiply => Binary::Multiply,
-                    Rule::divide => Binary::Divide,
-                    _ if matches!(right[..], [Step::Number(2.0)]) => {
-                        return Ok([left, vec![Step::Unary(Unary::Square)]].concat());
-                    }
-                    _ => Binary::Power,
+                let is_two = self.steps.borrow()[right] == Step::Number(2.0);
+                let (operation, right) = match operator.as_rule() {
+                    Rule::add => (Binary::Add, right),
+                    Rule::subtract => (Binary::Subtract, right),
+                    Rule::multiply => (Binary::Multiply, right),
+                    Rule::divide => (Binary::Divide, right),
+                    _ if is_two => (Binary::Multiply, left),
+                    _ => (Binary::Power, right),
                 };
-                Ok([left, right, vec![Step::Binary(operation)]].concat())
+                Ok(self.place(Step::Binary(operation, left, right)))
             })
             .parse(expression.into_inner())
     }
 
-    fn operand(&self, operand: Pair<Rule>) -> Steps {
+    fn operand(&self, operand: Pair<Rule>) -> Placed {
         let text = operand.as_str();
-        match operand.as_rule() {
-            Rule::number => Ok(vec![Step::Number(text.parse().map_err(|_| format!("`{text}` is not a number"))?)]),
-            Rule::name if text == "pi" => Ok(vec![Step::Number(std::f64::consts::PI)]),
-            Rule::name => Ok(vec![(self.variable)(text)?]),
-            Rule::call => self.call(operand),
-            _ => self.expression(operand),
-        }
+        Ok(self.place(match operand.as_rule() {
+            Rule::number => Step::Number(text.parse().map_err(|_| format!("`{text}` is not a number"))?),
+            Rule::name if text == "pi" => Step::Number(std::f64::consts::PI),
+            Rule::name => (self.variable)(text)?,
+            Rule::call => self.call(operand)?,
+            _ => return self.expression(operand),
+        }))
     }
 
-    fn call(&self, call: Pair<Rule>) -> Steps {
-        const FUNCTIONS: [(&str, Step); 13] = [
-            ("exp", Step::Unary(Unary::Exp)),
-            ("log", Step::Unary(Unary::Log)),
-            ("ln", Step::Unary(Unary::Log)),
-            ("sqrt", Step::Unary(Unary::Sqrt)),
-            ("abs", Step::Unary(Unary::Abs)),
-            ("sin", Step::Unary(Unary::Sin)),
-            ("cos", Step::Unary(Unary::Cos)),
-            ("tanh", Step::Unary(Unary::Tanh)),
-            ("asin", Step::Unary(Unary::Asin)),
-            ("atan", Step::Unary(Unary::Atan)),
-            ("pow", Step::Binary(Binary::Power)),
-            ("min", Step::Binary(Binary::Min)),
-            ("max", Step::Binary(Binary::Max)),
-        ];
+    fn call(&self, call: Pair<Rule>) -> Result<Step, String> {
         let mut parts = call.into_inner();
         let name = parts.next().expect("a call starts with a name").as_str();
         let Some(&(_, step)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
@@ -101,10 +117,13 @@ impl Compiler<'_> {
             return Err(format!("`{name}` is not a function; the functions are {known}"));
         };
         let arguments = parts.map(|argument| self.expression(argument)).collect::<Result<Vec<_>, _>>()?;
-        let expected = if matches!(step, Step::Unary(_)) { 1 } else { 2 };
-        if arguments.len() != expected {
-            return Err(format!("`{name}` takes {expected} argument(s), not {}", arguments.len()));
+        match (step, &arguments[..]) {
+            (Step::Unary(operation, _), &[a]) => Ok(Step::Unary(operation, a)),
+            (Step::Binary(operation, ..), &[a, b]) => Ok(Step::Binary(operation, a, b)),
+            _ => {
+                let expected = if matches!(step, Step::Unary(..)) { 1 } else { 2 };
+                Err(format!("`{name}` takes {expected} argument(s), not {}", arguments.len()))
+            }
         }
-        Ok([arguments.concat(), vec![step]].concat())
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Once;
 
 use ndarray::s;
+pub use ndarray_linalg::Lapack as Scalar;
 use ndarray_linalg::{CholeskyInplace, Diag, Eigh, SolveTriangularInplace, UPLO};
 
-use super::{Matrix, View, ViewMut};
+use super::{Matrix, Real, View, ViewMut};
 use crate::gp::{Error, Result};
 
 pub const NAME: &str = "openblas";
@@ -24,13 +25,13 @@ fn use_one_thread() {
 }
 
 /// `sum += scale · left · right`.
-pub fn multiply_add(mut sum: ViewMut, scale: f64, left: View, right: View) {
+pub fn multiply_add<T: Real>(mut sum: ViewMut<T>, scale: f64, left: View<T>, right: View<T>) {
     use_one_thread();
-    ndarray::linalg::general_mat_mul(scale, &left, &right, 1.0, &mut sum);
+    ndarray::linalg::general_mat_mul(T::rounded(scale), &left, &right, T::rounded(1.0), &mut sum);
 }
 
 /// Reads the lower triangle, and leaves the factor there with zeros above it.
-pub fn cholesky(mut matrix: ViewMut) -> Result<()> {
+pub fn cholesky<T: Real>(mut matrix: ViewMut<T>) -> Result<()> {
     use_one_thread();
     if matrix.is_empty() {
         return Ok(());
@@ -39,18 +40,22 @@ pub fn cholesky(mut matrix: ViewMut) -> Result<()> {
     packed.cholesky_inplace(UPLO::Lower).map_err(|_| Error::NotPositiveDefinite)?;
     matrix.assign(&packed);
     super::clear_upper(matrix.view_mut());
-    if matrix.diag().iter().all(|pivot| pivot.is_finite()) { Ok(()) } else { Err(Error::NotPositiveDefinite) }
+    if matrix.diag().iter().all(|&pivot| f64::is_finite(pivot.into())) {
+        Ok(())
+    } else {
+        Err(Error::NotPositiveDefinite)
+    }
 }
 
-pub fn solve_lower(lower: View, rhs: ViewMut) {
+pub fn solve_lower<T: Real>(lower: View<T>, rhs: ViewMut<T>) {
     solve_triangular(lower, UPLO::Lower, rhs);
 }
 
-pub fn solve_lower_transposed(lower: View, rhs: ViewMut) {
+pub fn solve_lower_transposed<T: Real>(lower: View<T>, rhs: ViewMut<T>) {
     solve_triangular(lower.t(), UPLO::Upper, rhs);
 }
 
-fn solve_triangular(triangle: View, side: UPLO, mut rhs: ViewMut) {
+fn solve_triangular<T: Real>(triangle: View<T>, side: UPLO, mut rhs: ViewMut<T>) {
     use_one_thread();
     let size = triangle.nrows();
     if rhs.is_empty() {

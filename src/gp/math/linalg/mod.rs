@@ -7,15 +7,38 @@
 #[cfg_attr(feature = "lapack", path = "lapack.rs")]
 mod backend;
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, LinalgScalar, ShapeBuilder};
 
 pub use backend::{NAME as BACKEND, cholesky, multiply_add, solve_lower, solve_lower_transposed, symmetric_eigen};
 
-pub type Matrix = Array2<f64>;
-pub type View<'a> = ArrayView2<'a, f64>;
-pub type ViewMut<'a> = ArrayViewMut2<'a, f64>;
+pub type Matrix<T = f64> = Array2<T>;
+pub type View<'a, T = f64> = ArrayView2<'a, T>;
+pub type ViewMut<'a, T = f64> = ArrayViewMut2<'a, T>;
+
+/// Double or single precision.
+pub trait Real: backend::Scalar + LinalgScalar + Into<f64> + Send + Sync {
+    fn rounded(value: f64) -> Self;
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn rounded(value: f64) -> Self {
+        value
+    }
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn rounded(value: f64) -> Self {
+        value as Self
+    }
+}
 
 pub fn zeros(rows: usize, columns: usize) -> Matrix {
+    zeros_of(rows, columns)
+}
+
+pub fn zeros_of<T: Real>(rows: usize, columns: usize) -> Matrix<T> {
     Matrix::zeros((rows, columns).f())
 }
 
@@ -36,8 +59,8 @@ pub fn from_columns<C: AsRef<[f64]>>(rows: usize, columns: &[C]) -> Matrix {
 }
 
 /// A column-major copy.
-pub fn copy(matrix: View) -> Matrix {
-    let mut copy = zeros(matrix.nrows(), matrix.ncols());
+pub fn copy<T: Real>(matrix: View<T>) -> Matrix<T> {
+    let mut copy = zeros_of(matrix.nrows(), matrix.ncols());
     copy.assign(&matrix);
     copy
 }
@@ -47,16 +70,16 @@ pub fn select_rows(matrix: &Matrix, rows: &[usize]) -> Matrix {
 }
 
 #[inline]
-pub fn column(matrix: &Matrix, index: usize) -> &[f64] {
+pub fn column<T>(matrix: &Matrix<T>, index: usize) -> &[T] {
     matrix.column(index).to_slice().expect("matrices are column-major")
 }
 
 #[inline]
-pub fn column_mut(matrix: &mut Matrix, index: usize) -> &mut [f64] {
+pub fn column_mut<T>(matrix: &mut Matrix<T>, index: usize) -> &mut [T] {
     matrix.column_mut(index).into_slice().expect("matrices are column-major")
 }
 
-pub fn columns_mut<'a>(matrix: &'a mut ViewMut) -> impl Iterator<Item = &'a mut [f64]> {
+pub fn columns_mut<'a, T>(matrix: &'a mut ViewMut<T>) -> impl Iterator<Item = &'a mut [T]> {
     matrix.columns_mut().into_iter().map(|column| column.into_slice().expect("matrices are column-major"))
 }
 
@@ -72,8 +95,8 @@ pub fn solve_factored(lower: View, mut rhs: ViewMut) {
     solve_lower_transposed(lower, rhs);
 }
 
-fn clear_upper(mut matrix: ViewMut) {
+fn clear_upper<T: Real>(mut matrix: ViewMut<T>) {
     for (index, column) in columns_mut(&mut matrix).enumerate() {
-        column[..index].fill(0.0);
+        column[..index].fill(T::rounded(0.0));
     }
 }

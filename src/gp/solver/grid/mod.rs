@@ -121,6 +121,12 @@ impl GridFactor {
         })
     }
 
+    /// Keeps each of a tile's matrices within 32 MiB.
+    fn tile_width(&self) -> usize {
+        let tallest = self.layout.sizes().map(|size| size.max(self.precisions.len() / size)).max().unwrap_or(1);
+        ((4 << 20) / tallest).clamp(16, 4096)
+    }
+
     /// Targets that share a value on some dimension, as those of a grid do, share its work.
     fn krige_tile(&self, factors: &[Kernel], points: &Points, weights: &[Vec<f64>], spread: Spread) -> Vec<Vec<f64>> {
         let (mut crosses, site_of_target): (Vec<Matrix>, Vec<Vec<usize>>) =
@@ -233,14 +239,22 @@ impl Factor for GridFactor {
 
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
         if spread == Spread::Covariance || (spread == Spread::Variances && !targets.are_points()) {
-            return exact::krige(&self.system, |cross| self.whiten(cross, progress), targets, solved, spread, progress);
+            return exact::krige(
+                &self.system,
+                &|cross| self.whiten(cross, progress),
+                targets,
+                solved,
+                spread,
+                progress,
+            );
         }
         let (kernel, points) = (self.system.kernel.averaged_over(targets.averaged_axes), &targets.points);
         let (factors, counter) = (self.layout.factors(&kernel), progress.counter(points.len()));
-        let weights: Vec<Vec<f64>> =
-            (0..solved.weights.ncols()).map(|column| self.by_cell(linalg::column(&solved.weights, column))).collect();
+        let weights = solved.prepared(|| {
+            (0..solved.weights.ncols()).map(|column| self.by_cell(linalg::column(&solved.weights, column))).collect()
+        });
         let parts = tiles(points.len(), self.tile_width()).into_par_iter().map(|tile| {
-            counter.add(tile.len()).map(|()| self.krige_tile(&factors, &points.slice(tile), &weights, spread))
+            counter.add(tile.len()).map(|()| self.krige_tile(&factors, &points.slice(tile), weights, spread))
         });
         let parts = parts.collect::<Result<Vec<_>>>()?;
         let joined = |column: usize| parts.iter().flat_map(move |part| &part[column]).copied();
@@ -288,13 +302,5 @@ impl Factor for GridFactor {
 
     fn bytes(&self) -> u64 {
         (16 * self.precisions.len() + self.vectors.iter().map(|vectors| 8 * vectors.len()).sum::<usize>()) as u64
-    }
-}
-
-impl GridFactor {
-    /// Keeps each of a tile's matrices within 32 MiB.
-    fn tile_width(&self) -> usize {
-        let tallest = self.layout.sizes().map(|size| size.max(self.precisions.len() / size)).max().unwrap_or(1);
-        ((4 << 20) / tallest).clamp(16, 4096)
     }
 }

@@ -169,12 +169,17 @@ impl Factor for SparseFactor {
 
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
         if spread == Spread::Covariance {
-            return exact::krige(&self.system, |cross| self.whiten(cross, progress), targets, solved, spread, progress);
+            return exact::krige(
+                &self.system,
+                &|cross| self.whiten(cross, progress),
+                targets,
+                solved,
+                spread,
+                progress,
+            );
         }
         let kernel = self.system.kernel.averaged_over(targets.averaged_axes);
-        let anchors =
-            targets.points.select(&(0..targets.len()).map(|target| targets.weights(target).0).collect::<Vec<_>>());
-        let by_place: Vec<usize> = Tree::new(&kernel.proximity(&anchors).scale(&anchors)).spatial_order().collect();
+        let by_place: Vec<usize> = Tree::new(&targets.anchors(&kernel)).spatial_order().collect();
         let counter = progress.counter(targets.len());
         let parts = by_place.par_chunks(TILE).map(|tile| {
             counter.add(tile.len())?;

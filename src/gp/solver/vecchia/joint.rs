@@ -12,6 +12,7 @@ use super::columns::plus_scaled;
 use super::reach::{LANES, Lanes, unit};
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::precision::Rounding;
 use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{simd, tiles};
 use crate::gp::solver::{Kriged, Solved, Spread};
@@ -146,7 +147,7 @@ impl VecchiaFactor {
             .collect();
         let (data, batches) = (self.layout.points.select(&used), tiles(targets.len(), LANES));
         let counter = progress.part(0.1, 1.0).counter(batches.len());
-        let mut covariance = targets.prior_covariance(kernel, progress.part(0.0, 0.1))?;
+        let mut covariance: Triangle = targets.prior_covariance(kernel, Rounding::NONE, progress.part(0.0, 0.1))?;
         // With B the weights and k the targets' covariances with the data, the miss is the prior
         // plus Bᵀ(½KB − k) and its transpose.
         let parts = batches.par_iter().map(|batch| {

@@ -1,0 +1,119 @@
+"""Synthetic problems of any size, for each family of kernel."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from inputs import Array, random_waves
+from service import Json
+
+PERIOD = 0.07
+# Of the data that each family is tried on.
+SMOOTHNESS = {"exponential": 0.5, "spherical": 0.5, "Matérn 0.8": 0.8, "Matérn 2.5": 2.5, "squared exponential": np.inf}
+
+
+@dataclass
+class Case:
+    """Rows scattered over the unit cube, from a field of variance 1."""
+
+    rows: int
+    inputs: int
+    family: str = "Matérn 1.5"
+    targets: int = 10_000
+    noise: float = 0.1
+
+    def __str__(self) -> str:
+        return f"{self.rows:,} × {self.inputs}, {self.family}"
+
+    @property
+    def nu(self) -> float:
+        return SMOOTHNESS.get(self.family, 1.5)
+
+    @property
+    def length(self) -> float:
+        """A long series spans many lengths, and with more inputs a field must change more slowly to be learnt."""
+        return min(0.2, 40 / self.rows) if self.inputs == 1 else 0.15 * (self.inputs / 2) ** 1.5
+
+    @property
+    def names(self) -> list[str]:
+        return [f"x{axis}" for axis in range(self.inputs)]
+
+    @cached_property
+    def everything(self) -> tuple[Array, Array]:
+        random = np.random.default_rng(self.rows + self.inputs)
+        points = random.random((self.rows + self.targets, self.inputs))
+        if self.inputs == 1:
+            points[: self.rows].sort(0)
+            points[self.rows :].sort(0)
+        signal = random_waves(points, self.length, self.nu)
+        if self.family == "periodic":
+            signal = np.exp(np.sin(2 * np.pi * points[:, 0] / PERIOD))
+        return points, signal + np.sqrt(self.noise) * random.standard_normal(len(points))
+
+    @property
+    def points(self) -> Array:
+        return self.everything[0][: self.rows]
+
+    @property
+    def values(self) -> Array:
+        return self.everything[1][: self.rows]
+
+    @property
+    def places(self) -> Array:
+        return self.everything[0][self.rows :]
+
+    @property
+    def held_out(self) -> Array:
+        return self.everything[1][self.rows :]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.points, columns=self.names).assign(z=self.values)
+
+    @cached_property
+    def dataset(self) -> Json:
+        return {"columns": {name: column.to_numpy().copy() for name, column in self.table.items()}}
+
+    @property
+    def at(self) -> Json:
+        return {"at": {"points": self.places}}
+
+    def spec(self, fitted: bool = False) -> Json:
+        """With a known mean of zero. A fit has a length for each input only beyond two inputs."""
+
+        def number(value: float) -> float | Json:
+            return {} if fitted else value
+
+        length = [{}] * self.inputs if fitted and self.inputs > 2 else number(self.length)
+        radial = {"variance": number(1), "length_scale": length}
+        matern = {"type": "matern", "nu": self.nu, **radial}
+        kernels = {
+            "squared exponential": {"type": "squared_exponential", **radial},
+            "rational quadratic": {"type": "rational_quadratic", "alpha": number(2), **radial},
+            "spherical": {"type": "spherical", **radial},
+            "periodic": {"type": "periodic", **radial, "length_scale": number(1), "period": number(PERIOD)},
+            "linear + Matérn": {
+                "type": "sum",
+                "terms": [{"type": "linear", "variance": number(1), "bias": number(1), "offset": 0}, matern],
+            },
+            "formula": {
+                "type": "expression",
+                "formula": "s * (1 + sqrt(3) * d / l) * exp(-sqrt(3) * d / l)",
+                "parameters": {"s": number(1), "l": length},
+            },
+        }
+        return {
+            "inputs": self.names,
+            "target": "z",
+            "kernel": kernels.get(self.family, matern),
+            "noise": {"variance": number(self.noise) if self.noise else 0},
+            "mean": {"type": "known", "value": 0},
+            "fit": {"method": "ml"},
+        }
+
+    @property
+    def kriging_flops(self) -> float:
+        """One factorisation, and a triangular solve for each target."""
+        return self.rows**2 * (self.rows / 3 + self.targets)

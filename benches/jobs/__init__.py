@@ -1,0 +1,14 @@
+"""The benchmark's rows. Each times one job through HTTP, reading the reply included."""
+
+from jobs import files, fitting, load, predicting, scale, simulating, survey, validating
+
+SECTIONS = {
+    "The glacier survey": survey.JOBS,
+    "Fitting": fitting.JOBS,
+    "Predicting": predicting.JOBS,
+    "Simulating": simulating.JOBS,
+    "Variograms and validation": validating.JOBS,
+    "Formats": files.JOBS,
+    "Large problems": scale.JOBS,
+    "Serving": load.JOBS,
+}

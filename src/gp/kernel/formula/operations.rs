@@ -1,0 +1,146 @@
+//! The operations of a formula on whole strips, and their slopes.
+
+use std::f64::consts::TAU;
+
+use crate::gp::math::simd::{self, vectorised};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unary {
+    Negate,
+    Exp,
+    Log,
+    Sqrt,
+    Abs,
+    Sin,
+    Cos,
+    Tanh,
+    Asin,
+    Atan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Power,
+    Min,
+    Max,
+}
+
+/// Runs a statement for each index of equally long slices, in SIMD.
+macro_rules! for_each {
+    ($out:ident, $($input:ident),* => $body:expr) => {{
+        $(let $input = &$input[..$out.len()];)*
+        vectorised!(for (index, $out) in $out.iter_mut().enumerate() {
+            $(let $input = $input[index];)*
+            $body;
+        })
+    }};
+}
+
+#[inline(always)]
+fn exp(x: f64) -> f64 {
+    if x > 709.0 { f64::INFINITY } else { simd::exp(x) }
+}
+
+#[inline(always)]
+fn sin_cos(x: f64) -> (f64, f64) {
+    let (sin, cos) = simd::sin_cos_pi(x * (1.0 / TAU));
+    (2.0 * sin * cos, cos * cos - sin * sin)
+}
+
+/// Mends the few entries for which the SIMD logarithm does not hold.
+fn mend(out: &mut [f64], arguments: &[f64], exact: impl Fn(usize) -> f64) {
+    let is_usual = |x: f64| (f64::MIN_POSITIVE..=f64::MAX).contains(&x);
+    if !vectorised!(arguments.iter().fold(true, |all, &x| all & is_usual(x))) {
+        (0..out.len()).filter(|&index| !is_usual(arguments[index])).for_each(|index| out[index] = exact(index));
+    }
+}
+
+/// A zero on either side outweighs an infinity on the other, as in `sqrt(d / l)` at d = 0.
+#[inline(always)]
+fn chained(pull: f64, slope: f64) -> f64 {
+    if pull == 0.0 || slope == 0.0 { 0.0 } else { pull * slope }
+}
+
+impl Unary {
+    pub(super) fn apply(self, out: &mut [f64], x: &[f64]) {
+        match self {
+            Self::Negate => for_each!(out, x => *out = -x),
+            Self::Exp => for_each!(out, x => *out = exp(x)),
+            Self::Log => {
+                for_each!(out, x => *out = simd::ln(x));
+                mend(out, x, |index| x[index].ln());
+            }
+            Self::Sqrt => for_each!(out, x => *out = x.sqrt()),
+            Self::Abs => for_each!(out, x => *out = x.abs()),
+            Self::Sin => for_each!(out, x => *out = sin_cos(x).0),
+            Self::Cos => for_each!(out, x => *out = sin_cos(x).1),
+            Self::Tanh => for_each!(out, x => *out = x.tanh()),
+            Self::Asin => for_each!(out, x => *out = x.asin()),
+            Self::Atan => for_each!(out, x => *out = x.atan()),
+        }
+    }
+
+    /// Adds `pull` times the slope at `x`, where the operation gave `y`.
+    pub(super) fn pull_back(self, out: &mut [f64], pull: &[f64], x: &[f64], y: &[f64]) {
+        match self {
+            Self::Negate => for_each!(out, pull => *out -= pull),
+            Self::Exp => for_each!(out, pull, y => *out += chained(pull, y)),
+            Self::Log => for_each!(out, pull, x => *out += chained(pull, 1.0 / x)),
+            Self::Sqrt => for_each!(out, pull, y => *out += chained(pull, 0.5 / y)),
+            Self::Abs => for_each!(out, pull, x => *out += pull * x.signum()),
+            Self::Sin => for_each!(out, pull, x => *out += chained(pull, sin_cos(x).1)),
+            Self::Cos => for_each!(out, pull, x => *out -= chained(pull, sin_cos(x).0)),
+            Self::Tanh => for_each!(out, pull, y => *out += chained(pull, 1.0 - y * y)),
+            Self::Asin => for_each!(out, pull, x => *out += chained(pull, 1.0 / (1.0 - x * x).sqrt())),
+            Self::Atan => for_each!(out, pull, x => *out += chained(pull, 1.0 / (1.0 + x * x))),
+        }
+    }
+}
+
+impl Binary {
+    pub(super) fn apply(self, out: &mut [f64], a: &[f64], b: &[f64]) {
+        match self {
+            Self::Add => for_each!(out, a, b => *out = a + b),
+            Self::Subtract => for_each!(out, a, b => *out = a - b),
+            Self::Multiply => for_each!(out, a, b => *out = a * b),
+            Self::Divide => for_each!(out, a, b => *out = a / b),
+            Self::Power => {
+                for_each!(out, a, b => *out = exp(b * simd::ln(a)));
+                mend(out, a, |index| a[index].powf(b[index]));
+            }
+            Self::Min => for_each!(out, a, b => *out = a.min(b)),
+            Self::Max => for_each!(out, a, b => *out = a.max(b)),
+        }
+    }
+
+    /// Adds `pull` times the slope by one operand, where `a` and `b` gave `y`.
+    pub(super) fn pull_back(self, out: &mut [f64], pull: &[f64], [a, b, y]: [&[f64]; 3], by_first: bool) {
+        match (self, by_first) {
+            _ if out.is_empty() => {}
+            (Self::Add, _) | (Self::Subtract, true) => for_each!(out, pull => *out += pull),
+            (Self::Subtract, false) => for_each!(out, pull => *out -= pull),
+            (Self::Multiply, true) => for_each!(out, pull, b => *out += chained(pull, b)),
+            (Self::Multiply, false) => for_each!(out, pull, a => *out += chained(pull, a)),
+            (Self::Divide, true) => for_each!(out, pull, b => *out += chained(pull, 1.0 / b)),
+            (Self::Divide, false) => for_each!(out, pull, b, y => *out -= chained(pull, y / b)),
+            (Self::Power, _) => {
+                let slopes = &mut vec![0.0; out.len()][..];
+                if by_first {
+                    for_each!(slopes, a, b, y => *slopes = b * y / a);
+                    mend(slopes, a, |index| b[index] * a[index].powf(b[index] - 1.0));
+                } else {
+                    for_each!(slopes, a, y => *slopes = y * simd::ln(a));
+                    mend(slopes, a, |index| chained(y[index], a[index].ln()));
+                }
+                for_each!(out, pull, slopes => *out += chained(pull, slopes));
+            }
+            (Self::Min | Self::Max, _) => {
+                for_each!(out, pull, a, y => *out += if (y == a) == by_first { pull } else { 0.0 })
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Kriging on a series. A target needs only the rows on either side of it.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Filtered;
+use super::chain::{self, Link};
+use super::dynamics::Dynamics;
+use super::small::{Square, Vector, dot, identity, plus_scaled, sandwich, times, transposed};
+use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::triangle::Triangle;
+use crate::gp::math::{stats, tiles};
+use crate::gp::solver::{Solved, by_row};
+use crate::gp::{Progress, Result, Supports};
+
+const TILE: usize = 2048;
+/// A point that its neighbours fix to this share of the prior variance is not drawn afresh.
+const CERTAIN: f64 = 1e-12;
+
+/// Turns independent standard normal values, one for each point, into a joint draw.
+pub type Colouring = Box<dyn Fn(&mut [f64]) + Send + Sync>;
+
+impl<const D: usize> Filtered<D> {
+    /// The first position at or after a time, and the transitions from the one before it and on to it.
+    fn around(&self, time: f64) -> (usize, Option<Square<D>>, Option<Square<D>>) {
+        let known = &self.series.times;
+        let next = known.partition_point(|&other| other < time);
+        let from = next.checked_sub(1).map(|last| self.dynamics.transition(time - known[last]));
+        (next, from, known.get(next).map(|later| self.dynamics.transition(later - time)))
+    }
+
+    pub(super) fn means(&self, seen: &Dynamics<D>, places: &[f64], solved: &Solved) -> Matrix {
+        let (len, columns) = (self.lower.len(), solved.weights.ncols());
+        let sweeps = solved.prepared(|| {
+            let of_column = |column| self.sweeps(&self.series.by_position(linalg::column(&solved.weights, column)));
+            (0..columns).map(|column| of_column(column).into_flattened().into_flattened()).collect()
+        });
+        let sum = |column: usize, position: usize, side: usize| -> &Vector<D> {
+            &sweeps[column].as_chunks().0[..2 * len][2 * position + side]
+        };
+        let mut means = linalg::zeros(places.len(), columns);
+        let parts = means.axis_chunks_iter_mut(ndarray::Axis(0), TILE).into_par_iter().zip(places.par_chunks(TILE));
+        parts.for_each(|(mut means, places)| {
+            for (mut means, &time) in means.rows_mut().into_iter().zip(places) {
+                let (next, from, to) = self.around(time);
+                for (column, mean) in means.iter_mut().enumerate() {
+                    *mean = from.map_or(0.0, |from| dot(&seen.reading, &times(&from, sum(column, next - 1, 0))))
+                        + to.map_or(0.0, |to| dot(&times(&to, &seen.loading), sum(column, next, 1)));
+                }
+            }
+        });
+        means
+    }
+
+    fn information(&self) -> &[Square<D>] {
+        self.information.get_or_init(|| {
+            let mut all = vec![[[0.0; D]; D]; self.lower.len()];
+            self.smooth(|position, information, _, _| all[position] = *information);
+            all
+        })
+    }
+
+    /// The link of one point's error, as if it came first.
+    fn link(&self, seen: &Dynamics<D>, time: f64) -> (usize, Link<D>) {
+        let (next, from, to) = self.around(time);
+        let explained = from.map_or([[0.0; D]; D], |from| sandwich(&from, &self.lower[next - 1].explained_after()));
+        let right = plus_scaled(&seen.loading, -1.0, &times(&explained, &seen.reading));
+        let told =
+            to.map_or([0.0; D], |to| times(&transposed(&to), &times(&self.information()[next], &times(&to, &right))));
+        (next, Link { transition: [[0.0; D]; D], left: plus_scaled(&seen.reading, -1.0, &told), right })
+    }
+
+    /// Carries an error's covariance with the state from one time to another, through the rows between.
+    fn carry(&self, mut from: f64, between: Range<usize>, to: f64) -> Square<D> {
+        let mut columns = identity();
+        for position in between {
+            let transition = self.dynamics.transition(self.series.times[position] - from);
+            columns = columns
+                .map(|column| times(&transition, &column))
+                .map(|column| plus_scaled(&column, -dot(&self.dynamics.reading, &column), &self.lower[position].gain));
+            from = self.series.times[position];
+        }
+        let transition = self.dynamics.transition(to - from);
+        transposed(&columns.map(|column| times(&transition, &column)))
+    }
+
+    /// The places in rising order, and the covariance of the errors there.
+    fn errors(&self, seen: &Dynamics<D>, places: &[f64]) -> (Vec<usize>, Vec<Link<D>>) {
+        let (order, mut last) = (stats::order(places), None);
+        let links = order.iter().map(|&place| {
+            let (next, mut link) = self.link(seen, places[place]);
+            if let Some((time, first)) = last.replace((places[place], next)) {
+                link.transition = self.carry(time, first..next, places[place]);
+            }
+            link
+        });
+        let links = links.collect();
+        (order, links)
+    }
+
+    pub(super) fn variances(&self, seen: &Dynamics<D>, targets: &Supports, progress: Progress) -> Result<Vec<f64>> {
+        let (places, counter) = (targets.points.axis(0), progress.counter(targets.len()));
+        let variance = |target: usize| {
+            let (first, weights) = targets.weights(target);
+            if targets.are_points() {
+                let (_, link) = self.link(seen, places[first]);
+                return Ok(dot(&link.left, &link.right));
+            }
+            let (order, links) = self.errors(seen, &places[first..first + weights.len()]);
+            let weights: Vec<f64> = order.iter().map(|&member| weights[member]).collect();
+            progress.check().map(|()| chain::multiply(&links, &weights).iter().zip(weights).map(|(a, b)| a * b).sum())
+        };
+        let parts = tiles(targets.len(), TILE).into_par_iter().map(|tile| {
+            counter.add(tile.len())?;
+            tile.map(variance).collect::<Result<Vec<f64>>>()
+        });
+        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    pub(super) fn covariance(&self, seen: &Dynamics<D>, targets: &Supports, progress: Progress) -> Result<Triangle> {
+        let (order, links) = self.errors(seen, targets.points.axis(0));
+        let mut covariance = Triangle::zeros(targets.len());
+        covariance.update_panels(progress, |start, mut panel| {
+            for (offset, column) in linalg::columns_mut(&mut panel).enumerate() {
+                let (first, weights) = targets.weights(start + offset);
+                let weight = |&point: &usize| weights.get(point.wrapping_sub(first)).copied().unwrap_or(0.0);
+                let product = chain::multiply(&links, &order.iter().map(weight).collect::<Vec<_>>());
+                let by_point = by_row(order.iter().copied(), &product);
+                for (other, entry) in (start..).zip(column).skip(offset) {
+                    *entry = targets.mean_of(other, &by_point);
+                }
+            }
+        })?;
+        Ok(covariance)
+    }
+
+    pub(super) fn colouring(&self, targets: &Supports) -> Colouring {
+        let seen = self.dynamics.seen(targets.averaged_axes > 0);
+        let (order, links) = self.errors(&seen, targets.points.axis(0));
+        let lower = chain::factor(links.iter().map(|&link| (link, 0.0)), CERTAIN * dot(&seen.reading, &seen.loading));
+        let rows = links.into_iter().zip(lower).map(|(link, row)| (Link { right: row.gain, ..link }, row.pivot.sqrt()));
+        let rows: Vec<(usize, (Link<D>, f64))> = order.into_iter().zip(rows).collect();
+        Box::new(move |values| {
+            let mut state = [0.0; D];
+            for (place, (Link { transition, left, right }, sd)) in &rows {
+                let (expected, fresh) = (times(transition, &state), sd * values[*place]);
+                values[*place] = dot(left, &expected) + fresh;
+                state = plus_scaled(&expected, fresh, right);
+            }
+        })
+    }
+}
