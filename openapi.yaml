@@ -2433,6 +2433,7 @@ components:
       - vecchia
       - sparse
       - grid
+      - state_space
     Steering:
       type: object
       description: Whatever is left out comes from the data.

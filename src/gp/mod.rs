@@ -8,6 +8,7 @@ pub mod kernel;
 mod marginal;
 pub mod math;
 mod model;
+mod pair_sum;
 mod points;
 mod posterior;
 pub mod predict;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::{HashMap, HashMapExt};
+use indexmap::IndexMap;
 
 use super::math::linalg::{self, Matrix};
 
@@ -71,19 +71,26 @@ impl Points {
         axes.into_iter().map(|axis| self.span(axis)).fold(0.0, |sum, (low, high)| (high - low).hypot(sum))
     }
 
+    /// The diagonal, or 1 where these axes do not vary.
+    pub fn extent(&self, axes: impl IntoIterator<Item = usize>) -> f64 {
+        Some(self.diagonal(axes)).filter(|&extent| extent > 0.0).unwrap_or(1.0)
+    }
+
     /// The distinct locations, in order of first appearance.
     pub fn sites(&self) -> Sites {
-        // Adding zero makes -0.0 and 0.0 one key.
-        let keys: Vec<u64> = self.0.iter().map(|x| (x + 0.0).to_bits()).collect();
-        let mut known = HashMap::with_capacity(self.len());
-        let mut first_rows = Vec::new();
+        let mut keys = vec![0; self.0.len()];
+        for axis in 0..self.dims() {
+            // Adding zero makes -0.0 and 0.0 one key.
+            keys.chunks_mut(self.dims()).zip(self.axis(axis)).for_each(|(key, x)| key[axis] = (x + 0.0).to_bits());
+        }
+        let mut known = IndexMap::with_capacity_and_hasher(self.len(), foldhash::fast::RandomState::default());
         let site_of_row = keys.chunks(self.dims()).enumerate().map(|(row, key)| {
-            *known.entry(key).or_insert_with(|| {
-                first_rows.push(row);
-                first_rows.len() - 1
-            })
+            let entry = known.entry(key);
+            let site = entry.index();
+            entry.or_insert(row);
+            site
         });
-        Sites { site_of_row: site_of_row.collect(), first_rows }
+        Sites { site_of_row: site_of_row.collect(), first_rows: known.into_values().collect() }
     }
 }
 

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Points;
 use super::kernel::{Evaluator, Kernel};
 use super::math::linalg::{self, Matrix, Real};
 use super::math::precision::Rounding;
 use super::math::simd;
 use super::math::triangle::Triangle;
+use super::pair_sum::pair_sum;
 use super::{Progress, Result};
 
 #[derive(Clone)]
@@ -63,6 +66,13 @@ impl Supports {
     pub fn weights(&self, support: usize) -> (usize, &[f64]) {
         let members = self.members(support..support + 1);
         (members.start, self.groups.as_ref().map_or(&[1.0], |groups| &groups.weights[members]))
+    }
+
+    /// For each point, its support and its weight there.
+    pub fn owners(&self) -> Vec<(usize, f64)> {
+        (0..self.len())
+            .flat_map(|support| self.weights(support).1.iter().map(move |&weight| (support, weight)))
+            .collect()
     }
 
     pub fn slice(&self, supports: Range<usize>) -> Self {
@@ -137,12 +147,8 @@ impl Supports {
         if self.are_points() {
             return kernel.variances(&self.points);
         }
-        let mut evaluator = Evaluator::new(kernel, self.points.dims());
-        let variances = (0..self.len()).map(|support| {
-            let (first, weights) = self.weights(support);
-            let mut covariances = vec![0.0; weights.len()];
-            self.fan(&mut evaluator, support, &self.points, first, &mut covariances);
-            simd::dot(weights, &covariances)
+        let variances = (0..self.len()).into_par_iter().with_min_len(16).map(|support| {
+            pair_sum(kernel, &self.points.slice(self.members(support..support + 1)), self.weights(support).1)
         });
         variances.collect()
     }
@@ -203,9 +209,7 @@ impl Targets {
 
     /// Each point as a target of its own, still seen as part of a mean.
     pub fn ungrouped(&self) -> Self {
-        let owners: Vec<usize> = (0..self.len())
-            .flat_map(|support| self.supports.members(support..support + 1).map(move |_| support))
-            .collect();
+        let owners: Vec<usize> = self.supports.owners().into_iter().map(|(support, _)| support).collect();
         Self {
             supports: Supports { groups: None, points: self.supports.points.clone(), ..self.supports },
             covariates: linalg::select_rows(&self.covariates, &owners),

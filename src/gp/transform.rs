@@ -81,6 +81,7 @@ impl Transform {
     }
 
     /// The mean and the variance in the target's units.
+    #[inline]
     pub fn moments(&self, mean: f64, variance: f64) -> (f64, f64) {
         match self {
             Self::Identity => (mean, variance),

@@ -1,7 +1,5 @@
 //! Cross-validation with the parameters held fixed, beside simple baselines on the same splits.
 
-use std::collections::HashMap;
-
 use rayon::prelude::*;
 
 use super::marginal::Gaussian;
@@ -50,17 +48,12 @@ impl Split {
     /// Folds of whole boxes, with these sides along the leading axes.
     pub fn blocks(points: &Points, sides: &[f64], count: usize, seed: u64) -> Result<Self> {
         let corners: Vec<f64> = (0..sides.len()).map(|axis| points.span(axis).0).collect();
-        let mut known = HashMap::new();
-        let mut groups: Vec<Vec<usize>> = Vec::new();
-        for row in 0..points.len() {
-            let cell: Vec<u64> =
-                (0..sides.len()).map(|axis| ((points.axis(axis)[row] - corners[axis]) / sides[axis]) as u64).collect();
-            let group = *known.entry(cell).or_insert_with(|| {
-                groups.push(Vec::new());
-                groups.len() - 1
-            });
-            groups[group].push(row);
-        }
+        let cells = Points::from_fn(points.len(), sides.len(), |row, axis| {
+            ((points.axis(axis)[row] - corners[axis]) / sides[axis]).floor().max(0.0)
+        })
+        .sites();
+        let mut groups = vec![Vec::new(); cells.first_rows.len()];
+        cells.site_of_row.into_iter().enumerate().for_each(|(row, cell)| groups[cell].push(row));
         if groups.len() < 2 {
             return Err(Subject::Validation.error("all rows fall in one block; give a smaller `block_size`"));
         }

@@ -76,7 +76,7 @@ pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context
         include_noise: request.include_noise,
         memory_limit: context.memory_limit(),
     };
-    let summaries = Summaries { keep_draws, quantiles, thresholds };
+    let summaries = Summaries { keep_draws, moments: mean || sd, quantiles, thresholds };
     context.compute(writing + simulate::cost(&fitted.model, &placement.targets, &draws, &summaries), || {
         let found = simulate::simulate(&fitted.model, &placement.targets, &draws, &summaries, context.progress())?;
         let estimates = Estimates {

@@ -11,7 +11,6 @@ mod form;
 mod kernel;
 mod outcome;
 mod placement;
-mod regions;
 mod rows;
 mod slots;
 mod tile;

@@ -6,6 +6,7 @@ mod settings;
 mod streaming;
 mod submit;
 mod task;
+mod upkeep;
 mod worker;
 
 use std::sync::Arc;

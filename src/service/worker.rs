@@ -1,4 +1,4 @@
-//! Working on stored jobs, and the upkeep that runs beside it.
+//! Working on stored jobs.
 
 use std::io::Read;
 use std::sync::Arc;
@@ -14,11 +14,9 @@ use super::{Service, submit};
 use crate::store::{JobRecord, Lease, StoredReply};
 use crate::wire::{Failure, Result};
 
-const HEARTBEAT: Duration = Duration::from_millis(250);
+pub(super) const HEARTBEAT: Duration = Duration::from_millis(250);
 /// A job that has outlived this many workers may be what kills them.
 const MAX_ATTEMPTS: i64 = 4;
-/// Far longer than any pause between the chunks of a blob and its publication.
-const ORPHAN_AGE: Duration = Duration::from_secs(900);
 
 impl Service {
     /// Holds two jobs at most, so that a short one can pass a long one and other replicas get the rest.
@@ -110,28 +108,5 @@ impl Service {
         let is_passing = matches!(failure.status, 429 | 503);
         if is_passing { self.store.release(lease).await } else { self.store.fail(lease, &failure).await }.ok();
         self.job_ended.notify_waiters();
-    }
-
-    /// Notices what other replicas have stored or deleted.
-    pub(super) async fn follow_changes(self: Arc<Self>) {
-        let mut seen = None;
-        loop {
-            if let Ok(revision) = self.store.revision().await
-                && seen.replace(revision) != Some(revision)
-            {
-                self.library.forget_names();
-            }
-            sleep(HEARTBEAT).await;
-        }
-    }
-
-    pub(super) async fn sweep(self: Arc<Self>) {
-        let ttl = Duration::from_secs(self.settings.result_ttl.into());
-        loop {
-            // Failures are logged where they arise, and the next round tries again.
-            self.store.expire_jobs(ttl).await.ok();
-            self.store.sweep_orphans(ORPHAN_AGE).await.ok();
-            sleep(ttl.clamp(Duration::from_secs(1), Duration::from_secs(300))).await;
-        }
     }
 }

@@ -2,8 +2,10 @@
 
 mod dataset;
 mod failure;
+mod fitted;
 mod format;
 mod job;
+mod json;
 mod kernel;
 pub mod limits;
 mod model;
@@ -16,8 +18,10 @@ mod variogram;
 
 pub use dataset::*;
 pub use failure::*;
+pub use fitted::*;
 pub use format::*;
 pub use job::*;
+pub use json::*;
 pub use kernel::*;
 pub use model::*;
 pub use parameter::*;

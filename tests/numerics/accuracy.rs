@@ -1,8 +1,7 @@
 //! Vecchia against the exact answer, on the layouts that break nearest-neighbour kriging.
 
-use kriged::gp::math::stats;
 use kriged::gp::predict::{Wanted, predict};
-use kriged::gp::solver::{Kind, Task};
+use kriged::gp::solver::Task;
 
 use super::*;
 
@@ -38,7 +37,7 @@ fn means_and_sds_are_within_a_few_percent_of_an_sd() {
             let kernel = matern(nu, 0.2);
             let problem =
                 problem(&points, field(&kernel, &points, noise, 0), Family::Identity, 1, &kernel, Param::fixed(noise));
-            let choice = Task { kind: Kind::Vecchia, evaluations: 0, memory_limit: u64::MAX }
+            let choice = Task { wanted: Some(Method::VECCHIA), evaluations: 0, memory_limit: u64::MAX }
                 .settle(&problem.system, &problem.residuals, quiet())
                 .unwrap();
             let [found, exact] = [choice.method, Method::Dense]

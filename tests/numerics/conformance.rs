@@ -12,8 +12,8 @@ const VALUES: [f64; 4] = [1.3, 0.45, 0.3, 0.2];
 fn shared_problem(columns: usize, rows: usize, noise: f64) -> (Problem, [f64; 4]) {
     let points = lattice(columns, rows).select(&random::permutation(0, columns * rows));
     let kernel = Kernel::Product(vec![
-        radial(Profile::Wendland, Param::fitted(0), &[(0, Param::fitted(1))]),
-        radial(Profile::matern(Param::fixed(0.5)), Param::fixed(1.0), &[(1, Param::fitted(2))]),
+        radial(Profile::new(&curves::WENDLAND, None), Param::fitted(0), &[(0, Param::fitted(1))]),
+        radial(matern_profile(Param::fixed(0.5)), Param::fixed(1.0), &[(1, Param::fitted(2))]),
     ]);
     let values = [VALUES[0], VALUES[1], VALUES[2], noise];
     let data = field(&kernel.at(&values), &points, noise, 0);
@@ -24,7 +24,14 @@ fn shared_problem(columns: usize, rows: usize, noise: f64) -> (Problem, [f64; 4]
 fn cases() -> Vec<(Method, Problem, f64)> {
     let large = || shared_problem(25, 14, VALUES[3]).0;
     let exact_limit = Method::Vecchia { rung: 3 };
+    let (times, rough) =
+        (uniform(300, 1, 0), radial(matern_profile(Param::fixed(1.5)), Param::fixed(1.3), &[(0, Param::fixed(0.1))]));
     vec![
+        (
+            Method::StateSpace,
+            problem(&times, field(&rough, &times, 0.2, 0), Family::Identity, 1, &rough, Param::fixed(0.2)),
+            1e-9,
+        ),
         (Method::Sparse, large(), 1e-9),
         (Method::Grid, large(), 1e-9),
         (exact_limit, shared_problem(9, 8, 1e-3).0, 1e-9),
@@ -41,60 +48,127 @@ fn flatten(prediction: Prediction) -> Vec<f64> {
         .collect()
 }
 
+pub fn assert_equals_dense(method: Method, problem: &Problem, places: &Points, tolerance: f64) {
+    println!("{method:?} {:?}", problem.system.kernel);
+    let (found, dense) = (model(problem, method), model(problem, Method::Dense));
+    assert_close(&[found.log_likelihood()], &[dense.log_likelihood()], tolerance);
+    for targets in [targets(Supports::points(places.clone())), targets(blocks(places, 0.1))] {
+        for (spread, covariance) in [(false, false), (true, false), (true, true)] {
+            let wanted = Wanted { spread, covariance, ..Wanted::default() };
+            let [found, dense] =
+                [&found, &dense].map(|model| flatten(predict(model, &targets, &wanted, quiet()).unwrap()));
+            assert_close(&found, &dense, tolerance);
+        }
+    }
+    for split in [Split::LeaveOneOut, Split::random_folds(problem.len(), 3, 0)] {
+        let [found, dense] = [&found, &dense].map(|model| validate(model, &split, u64::MAX, quiet()).unwrap());
+        assert_close(found.means.iter().chain(&found.sds), dense.means.iter().chain(&dense.sds), tolerance);
+    }
+}
+
+pub fn assert_gradient_is_right(method: Method, problem: &Problem, values: &[f64]) {
+    println!("{method:?} {values:?}");
+    let solver = method.solver(&problem.system, u64::MAX, quiet()).unwrap();
+    let at = |values: &[f64]| {
+        Posterior::new(problem, solver.factor(&problem.system.at(values), quiet()).unwrap(), quiet()).unwrap()
+    };
+    for restricted in [false, true] {
+        let differences = (0..values.len()).map(|slot| {
+            let [up, down] = [1.0001, 0.9999].map(|change| {
+                let mut moved = values.to_vec();
+                moved[slot] *= change;
+                let posterior = at(&moved);
+                if restricted { posterior.restricted_log_likelihood } else { posterior.log_likelihood }
+            });
+            (up - down) / (2e-4 * values[slot])
+        });
+        assert_close(
+            &at(values).gradient(restricted, values.len(), quiet()).unwrap(),
+            &differences.collect::<Vec<_>>(),
+            1e-4,
+        );
+    }
+}
+
 #[test]
 fn solvers_equal_dense() {
     let places = Points::from_fn(150, 2, |row, axis| 1.4 * uniform(150, 2, 1).axis(axis)[row] - 0.2);
     for (method, problem, tolerance) in cases() {
-        println!("{method:?}");
-        let (found, dense) = (model(&problem, method), model(&problem, Method::Dense));
-        assert_close(&[found.log_likelihood()], &[dense.log_likelihood()], tolerance);
-        for targets in [targets(Supports::points(places.clone())), targets(blocks(&places, 0.1))] {
-            for (spread, covariance) in [(false, false), (true, false), (true, true)] {
-                let wanted = Wanted { spread, covariance, ..Wanted::default() };
-                let [found, dense] =
-                    [&found, &dense].map(|model| flatten(predict(model, &targets, &wanted, quiet()).unwrap()));
-                assert_close(&found, &dense, tolerance);
-            }
-        }
-        for split in [Split::LeaveOneOut, Split::random_folds(problem.len(), 3, 0)] {
-            let [found, dense] = [&found, &dense].map(|model| validate(model, &split, u64::MAX, quiet()).unwrap());
-            assert_close(found.means.iter().chain(&found.sds), dense.means.iter().chain(&dense.sds), tolerance);
-        }
+        assert_equals_dense(method, &problem, &places.on_axes(&problem.system.kernel.axes()), tolerance);
     }
 }
 
 #[test]
 fn gradients_match_finite_differences() {
-    let approximate = Method::Vecchia { rung: 0 };
-    for (method, noise) in
-        [(Method::Dense, 0.2), (Method::Sparse, 0.2), (Method::Grid, 0.2), (approximate, 2e-3), (approximate, 0.5)]
-    {
-        println!("{method:?} {noise}");
+    for (method, noise) in [
+        (Method::Dense, 0.2),
+        (Method::Sparse, 0.2),
+        (Method::Grid, 0.2),
+        (Method::VECCHIA, 2e-3),
+        (Method::VECCHIA, 0.5),
+    ] {
         let (problem, values) = shared_problem(25, 14, noise);
-        let solver = method.solver(&problem.system, u64::MAX, quiet()).unwrap();
-        let at = |values: &[f64]| {
-            Posterior::new(&problem, solver.factor(&problem.system.at(values), quiet()).unwrap(), quiet()).unwrap()
-        };
-        for restricted in [false, true] {
-            let differences = [0, 1, 2, 3].map(|slot| {
-                let [up, down] = [1.0001, 0.9999].map(|change| {
-                    let mut moved = values;
-                    moved[slot] *= change;
-                    let posterior = at(&moved);
-                    if restricted { posterior.restricted_log_likelihood } else { posterior.log_likelihood }
-                });
-                (up - down) / (2e-4 * values[slot])
-            });
-            assert_close(&at(&values).gradient(restricted, 4, quiet()).unwrap(), &differences, 1e-4);
-        }
+        assert_gradient_is_right(method, &problem, &values);
+    }
+}
+
+/// Most of its eigenvectors are left out.
+#[test]
+fn a_smooth_kernel_on_a_grid_in_three_axes_equals_dense() {
+    let points = Points::from_fn(40 * 4 * 3, 3, |cell, axis| {
+        [cell % 40, cell / 40 % 4 * 10, cell / 160 * 13][axis] as f64 / 40.0
+    });
+    let kernel = radial(
+        Profile::new(&curves::SQUARED_EXPONENTIAL, None),
+        Param::fixed(2.0),
+        &[0, 1, 2].map(|axis| (axis, Param::fixed(0.3))),
+    );
+    let problem = problem(&points, field(&kernel, &points, 0.1, 0), Family::Identity, 0, &kernel, Param::fixed(0.1));
+    let places = Points::from_fn(40, 3, |row, axis| 2.0 * uniform(40, 3, 1).axis(axis)[row] - 0.5);
+    assert_equals_dense(Method::Grid, &problem, &places, 1e-9);
+}
+
+/// Its points span several strips, most of which a compact kernel passes over.
+#[test]
+fn the_mean_over_a_large_region_has_the_variance_of_its_points() {
+    let points = lattice(30, 40);
+    let region = targets(Supports::means(points.clone(), [1200].into_iter(), vec![1.0 / 1200.0; 1200], 2));
+    let problem = shared_problem(25, 14, 0.2).0;
+    let kernel = radial(
+        Profile::new(&curves::SPHERICAL, None),
+        Param::fixed(1.0),
+        &[0, 1].map(|axis| (axis, Param::fixed(0.15))),
+    );
+    let compact = super::problem(
+        &problem.system.points,
+        problem.observations.values.clone(),
+        Family::Identity,
+        0,
+        &kernel,
+        Param::fixed(0.2),
+    );
+    for (method, problem) in [(Method::Sparse, compact), (Method::Grid, problem)] {
+        let joint = Wanted { covariance: true, ..Wanted::default() };
+        let by_point =
+            predict(&model(&problem, Method::Dense), &targets(Supports::points(points.clone())), &joint, quiet())
+                .unwrap();
+        let found =
+            predict(&model(&problem, method), &region, &Wanted { spread: true, ..Wanted::default() }, quiet()).unwrap();
+        assert_close(
+            &flatten(found),
+            &[stats::mean(&by_point.means), by_point.covariance.unwrap().mean().unwrap()],
+            1e-10,
+        );
     }
 }
 
 #[test]
 fn draws_have_the_covariance_of_dense() {
     const COUNT: usize = 20_000;
-    let places = targets(Supports::points(Points::from_axes(&[[0.51, 0.53, 1.4], [0.5, 0.52, 1.1]])));
     for (method, problem, _) in cases() {
+        let places = targets(Supports::points(Points::from_axes(
+            &[[0.51, 0.53, 1.4], [0.5, 0.52, 1.1]][..problem.system.points.dims()],
+        )));
         let expected = predict(
             &model(&problem, Method::Dense),
             &places,
@@ -117,8 +191,8 @@ fn draws_have_the_covariance_of_dense() {
 
 #[test]
 fn a_decoded_factor_is_the_encoded_one() {
-    let places = targets(Supports::points(uniform(20, 2, 1)));
     for (method, problem, _) in cases().into_iter().chain([(Method::Dense, shared_problem(25, 14, 0.2).0, 0.0)]) {
+        let places = targets(Supports::points(uniform(20, problem.system.points.dims(), 1)));
         let (original, mut bytes) = (model(&problem, method), Vec::new());
         original.posterior.factor.encode(&mut bytes).unwrap();
         let factor = method.decode(&problem.system, &mut &bytes[..]).unwrap();

@@ -24,19 +24,19 @@ fn every_derivative_matches_its_finite_difference() {
         profile,
         metric: Metric { lengths: lengths.clone(), azimuth_deg: Some(slot(4)) },
     };
-    let closed_forms = [0.5, 1.5, 2.5].map(|nu| Profile::matern(Param::fixed(nu)));
+    let closed_forms = [0.5, 1.5, 2.5].map(|nu| matern_profile(Param::fixed(nu)));
     let others = [
-        Profile::SquaredExponential,
-        Profile::matern(slot(3)),
-        Profile::RationalQuadratic { alpha: slot(3) },
-        Profile::Spherical,
-        Profile::Wendland,
+        Profile::new(&curves::SQUARED_EXPONENTIAL, None),
+        matern_profile(slot(3)),
+        Profile::new(&curves::RATIONAL_QUADRATIC, Some(slot(3))),
+        Profile::new(&curves::SPHERICAL, None),
+        Profile::new(&curves::WENDLAND, None),
     ];
     let kernels = closed_forms.into_iter().chain(others).map(rotated).chain([
         Kernel::Periodic { variance: slot(0), period: slot(3), lengths: lengths.clone() },
         Kernel::Linear { variance: slot(0), bias: slot(3), offsets: lengths.clone() },
         Kernel::Product(vec![
-            rotated(Profile::Wendland),
+            rotated(Profile::new(&curves::WENDLAND, None)),
             Kernel::Sum(vec![
                 Kernel::Shared { variance: slot(3), axes: vec![] },
                 Kernel::Shared { variance: slot(5), axes: vec![0] },
@@ -44,6 +44,7 @@ fn every_derivative_matches_its_finite_difference() {
         ]),
         parse("p ^ q * exp(-sqrt(d / q)) + tanh(p * a * b) + cos(d * p) / max(q, abs(sin(a))) - log(p + min(a, b))")
             .unwrap(),
+        parse("p * exp(-(d / q) ^ p) + (d / q) ^ 2 * atan(q * a) + asin(a / (p + q)) + (-p) ^ 3").unwrap(),
     ]);
     let (points, weights) = (uniform(300, 2, 0), uniform(300, 1, 1));
     for kernel in kernels {
@@ -75,8 +76,8 @@ fn profiles_match_their_closed_forms() {
             .matrix(&Points::from_axes(&[&distances]), &Points::from_axes(&[[0.0]]));
         assert_close(&found, &distances.iter().map(|&r| formula(r)).collect::<Vec<_>>(), 1e-11);
     };
-    check(Profile::Wendland, &|r| (1.0 - r).max(0.0).powi(4) * (4.0 * r + 1.0));
-    check(Profile::matern(Param::fixed(3.5)), &|r| {
+    check(Profile::new(&curves::WENDLAND, None), &|r| (1.0 - r).max(0.0).powi(4) * (4.0 * r + 1.0));
+    check(matern_profile(Param::fixed(3.5)), &|r| {
         let u = 7f64.sqrt() * r;
         (1.0 + u + 0.4 * u * u + u.powi(3) / 15.0) * (-u).exp()
     });
@@ -89,11 +90,13 @@ fn random_formula(stream: &mut random::Stream, depth: usize) -> (String, f64) {
         return (text.to_string(), *value);
     }
     let [(a, x), (b, y), (c, z)] = [(); 3].map(|()| random_formula(stream, depth - 1));
-    match stream.random_range(0..5) {
+    match stream.random_range(0..7) {
         0 => (format!("({a} - {b} - {c})"), x - y - z),
         1 => (format!("({a} + {b} * {c})"), x + y * z),
         2 => (format!("({a} / exp(sin({b})) * {c})"), x / y.sin().exp() * z),
         3 => (format!("(-{a} ^ 2)"), -(x * x)),
+        4 => (format!("(cos({a}) + log(abs({b}) + 1))"), x.cos() + (y.abs() + 1.0).ln()),
+        5 => (format!("(abs({a}) ^ tanh(abs({b})) + ({c}) ^ 3)"), x.abs().powf(y.abs().tanh()) + z.powi(3)),
         _ => (format!("max({a}, sqrt(abs({b})))"), x.max(y.abs().sqrt())),
     }
 }

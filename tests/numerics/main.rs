@@ -5,11 +5,12 @@ mod conformance;
 mod coverage;
 mod kernels;
 mod sampling;
+mod series;
 
 use std::sync::{Arc, LazyLock};
 
-use kriged::gp::kernel::{Kernel, Metric, Param, Profile};
-use kriged::gp::math::{linalg, random};
+use kriged::gp::kernel::{Kernel, Metric, Param, Profile, curves};
+use kriged::gp::math::{linalg, random, stats};
 use kriged::gp::simulate::{self, Draws, Simulation, Summaries};
 use kriged::gp::solver::Method;
 use kriged::gp::transform::Family;
@@ -37,13 +38,13 @@ fn radial(profile: Profile, variance: Param, lengths: &[(usize, Param)]) -> Kern
     Kernel::Radial { variance, profile, metric: Metric { lengths: lengths.to_vec(), azimuth_deg: None } }
 }
 
+fn matern_profile(nu: Param) -> Profile {
+    Profile::new(&curves::MATERN, Some(nu))
+}
+
 /// On two axes, with a variance of 1.
 fn matern(nu: f64, length: f64) -> Kernel {
-    radial(
-        Profile::matern(Param::fixed(nu)),
-        Param::fixed(1.0),
-        &[(0, Param::fixed(length)), (1, Param::fixed(length))],
-    )
+    radial(matern_profile(Param::fixed(nu)), Param::fixed(1.0), &[(0, Param::fixed(length)), (1, Param::fixed(length))])
 }
 
 fn problem(points: &Points, values: Vec<f64>, family: Family, degree: usize, kernel: &Kernel, noise: Param) -> Problem {
@@ -68,10 +69,10 @@ fn targets(supports: Supports) -> Targets {
 
 /// Means over four points around each centre.
 fn blocks(centres: &Points, side: f64) -> Supports {
-    let points = Points::from_fn(4 * centres.len(), 2, |index, axis| {
+    let points = Points::from_fn(4 * centres.len(), centres.dims(), |index, axis| {
         centres.axis(axis)[index / 4] + side * ((index >> axis & 1) as f64 - 0.5)
     });
-    Supports::means(points, (0..centres.len()).map(|_| 4), vec![0.25; 4 * centres.len()], 2)
+    Supports::means(points, (0..centres.len()).map(|_| 4), vec![0.25; 4 * centres.len()], centres.dims())
 }
 
 fn draw(model: &Model, targets: &Targets, count: usize, conditional: bool) -> Simulation {
@@ -80,10 +81,18 @@ fn draw(model: &Model, targets: &Targets, count: usize, conditional: bool) -> Si
         model,
         targets,
         &draws,
-        &Summaries { keep_draws: true, quantiles: &[], thresholds: &[] },
+        &Summaries { keep_draws: true, moments: true, quantiles: &[], thresholds: &[] },
         quiet(),
     )
     .unwrap()
+}
+
+/// What `draw` should give first, by a plain Cholesky factor.
+fn first_draw(means: &[f64], mut covariance: linalg::Matrix) -> Vec<f64> {
+    linalg::cholesky(covariance.view_mut()).unwrap();
+    let mut stream = random::stream(1, 0);
+    let white = ndarray::Array1::from_shape_simple_fn(means.len(), || random::normal(&mut stream));
+    (covariance.dot(&white) + ndarray::aview1(means)).to_vec()
 }
 
 /// One draw of the kernel plus noise, by a plain Cholesky factor.

@@ -61,7 +61,7 @@ fn prior_draws_by_fft_have_the_kernels_covariance() {
     let lengths = vec![(0, Param::fixed(0.3)), (1, Param::fixed(0.08))];
     let kernel = Kernel::Radial {
         variance: Param::fixed(2.0),
-        profile: Profile::matern(Param::fixed(0.5)),
+        profile: matern_profile(Param::fixed(0.5)),
         metric: Metric { lengths, azimuth_deg: Some(Param::fixed(60.0)) },
     };
     let model =
@@ -76,4 +76,34 @@ fn prior_draws_by_fft_have_the_kernels_covariance() {
         .collect();
     assert_close(&found, &kernel.matrix(&grid, &grid.slice(0..1)), 0.14);
     assert!(simulation.warnings.is_empty());
+}
+
+/// A rough kernel is drawn in single precision, in any unit. A smooth one, or a target on an exact datum, is not.
+#[test]
+fn draws_at_many_targets_match_a_plain_cholesky_factor() {
+    let (points, grid) = (uniform(300, 2, 0), lattice(40, 40));
+    for (nu, variance, noise, tolerance) in
+        [(0.5, 1.0, 0.1, 2e-4), (0.5, 1e-60, 0.1, 2e-4), (1.5, 1.0, 0.1, 1e-6), (0.5, 1.0, 1e-4, 1e-6)]
+    {
+        let kernel = radial(
+            matern_profile(Param::fixed(nu)),
+            Param::fixed(variance),
+            &[0, 1].map(|axis| (axis, Param::fixed(0.4))),
+        );
+        let points = if noise < 0.1 { lattice(8, 8) } else { points.clone() };
+        let values = field(&matern(nu, 0.4), &points, noise, 0).iter().map(|value| value * variance.sqrt()).collect();
+        let observations = problem(&points, values, Family::Identity, 0, &kernel, Param::fixed(0.0)).observations;
+        let known =
+            Problem::new(observations, Family::Identity, Level::Known(0.0), kernel, Param::fixed(noise * variance));
+        let (model, places) = (model(&known.unwrap(), Method::Dense), targets(Supports::points(grid.clone())));
+        let exact = predict(&model, &places, &Wanted { covariance: true, ..Wanted::default() }, quiet()).unwrap();
+        let draws =
+            [draw(&model, &places, 1, true).draws.remove(0), first_draw(&exact.means, exact.covariance.unwrap())];
+        let [found, expected] = draws.map(|draw| draw.iter().map(|value| value / variance.sqrt()).collect::<Vec<_>>());
+        println!(
+            "{nu} {variance} {noise}: {:e}",
+            stats::root_mean_square(found.iter().zip(&expected).map(|(a, b)| a - b))
+        );
+        assert_close(&found, &expected, tolerance);
+    }
 }

@@ -227,3 +227,25 @@ fn auto_is_exact_where_it_can_be_and_honest_where_it_cannot() {
     let smooth = json!({"kernel": {"type": "squared_exponential", "variance": 1, "length_scale": 0.3}, "noise": {"variance": 1e-6}, "solver": {"type": "vecchia"}});
     assert!(warns(&server.fit(&small, smooth), "approximation_error"));
 }
+
+#[test]
+fn a_long_series_is_fitted_exactly_and_survives_a_restart() {
+    let store = Store::new();
+    let server = store.serve(&[]);
+    let times: Vec<f64> = (0..900).map(|row| f64::from(row * 7 % 900) + 0.3 * f64::from(row).sin()).collect();
+    let values: Vec<f64> = times.iter().map(|time| (time / 20.0).sin() + 0.3 * (time * time).sin()).collect();
+    let dataset = server.upload(&json!({"t": times, "z": values}));
+    let fit = |kernel: &str, solver: &str| {
+        let spec = json!({"dataset": dataset, "inputs": ["t"], "target": "z", "kernel": {"type": kernel}, "solver": {"type": solver}});
+        server.post("/v1/models", &spec)
+    };
+    let [model, dense] = ["auto", "dense"].map(|solver| fit("matern", solver).json(201));
+    assert_eq!(model["solver"], "state_space");
+    assert_near(&model["log_likelihood"], &dense["log_likelihood"], 1e-4);
+    fit("squared_exponential", "state_space").is_refused("/solver", "`dense` and `vecchia` take any kernel");
+    let at = json!({"at": {"points": [[-5], [450.5], [2000]]}});
+    let before = server.ask(&model, "predict", at.clone());
+    assert_near(&before["sd"], &server.ask(&dense, "predict", at.clone())["sd"], 1e-2);
+    drop(server);
+    assert_eq!(store.serve(&[]).ask(&model, "predict", at), before);
+}

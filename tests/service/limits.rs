@@ -94,3 +94,18 @@ fn a_job_past_its_time_fails() {
     server.get(&format!("{}/result", server.enqueue(&path, &body))).is_refused("", "KRIGED_JOB_TIMEOUT");
     server.post(&path, &body).is_refused("", "KRIGED_JOB_TIMEOUT");
 }
+
+#[test]
+fn an_unread_reply_holds_its_memory_and_no_thread() {
+    let server = Store::new().serve(&["--threads", "1", "--client-timeout", "600"]);
+    let model = server.fit(&server.upload(&scattered(5)), json!({}));
+    let at = |cell: f64| json!({"at": {"grid": {"bounds": [0, 0, 1, 1], "cell": cell}}, "outputs": ["mean"]});
+    let unread = server
+        .request(Method::POST, &format!("/v1/models/{}/predict?format=csv", id(&model)))
+        .json(&at(0.001))
+        .send()
+        .unwrap();
+    assert!(!server.get("/metrics").text.contains("kriged_memory_bytes{part=\"work\"} 0\n"));
+    server.ask(&model, "predict", at(0.005));
+    assert_eq!(unread.text().unwrap().lines().count(), 1_000_001);
+}

@@ -1,6 +1,5 @@
 //! Weighted least squares on the empirical variogram, with weights of pairs over squared lag.
 
-use super::space::extent;
 use super::{Estimate, Space, starts};
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::optimise::{Evaluation, Search};
@@ -104,8 +103,8 @@ fn gather(problem: &Problem, binning: &Binning, known: Option<&Empirical>, progr
         return Ok(bins);
     }
     // Axes beyond the map may have any unit, so they are stretched to its size.
-    let map = extent(points, &[0, 1.min(dims - 1)]);
-    let units: Vec<f64> = (0..dims).map(|axis| if axis < 2 { 1.0 } else { extent(points, &[axis]) / map }).collect();
+    let map = points.extent([0, 1.min(dims - 1)]);
+    let units: Vec<f64> = (0..dims).map(|axis| if axis < 2 { 1.0 } else { points.extent([axis]) / map }).collect();
     let stretched = Points::from_fn(points.len(), dims, |row, axis| points.axis(axis)[row] / units[axis]);
     let diagonals =
         [45.0, 135.0].into_iter().filter(|_| dims > 1).map(|bearing| Cone::along_bearing(bearing, 22.5, dims));

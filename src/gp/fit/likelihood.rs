@@ -3,15 +3,13 @@
 //! Several starts are tried on a few hundred rows. The winner, and the curvature around it, then
 //! climb through larger subsamples, so that the run on all rows takes only a few steps.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use rayon::prelude::*;
 
+use super::objective::Objective;
 use super::{Estimate, Role, Space, starts, subsamples};
-use crate::gp::math::linalg::Matrix;
-use crate::gp::math::optimise::{self, Evaluation, Minimum, Search};
-use crate::gp::solver::{Cost, Method, Solver, Task};
-use crate::gp::{Error, Posterior, Problem, Progress, Result};
+use crate::gp::math::optimise::{self, Minimum};
+use crate::gp::solver::{Cost, Method, Task};
+use crate::gp::{Error, Problem, Progress, Result};
 
 const PILOT_ROWS: usize = 320;
 const GROWTH: usize = 6;
@@ -22,77 +20,6 @@ pub struct Likelihood<'a> {
     pub space: &'a Space<'a>,
     pub restricted: bool,
     pub task: Task,
-}
-
-/// The negative log-likelihood of one set of rows, as a function of the optimiser's coordinates.
-pub(super) struct Objective<'a> {
-    problem: Problem,
-    space: &'a Space<'a>,
-    solver: Box<dyn Solver>,
-    restricted: bool,
-    tolerance: f64,
-    progress: Progress<'a>,
-}
-
-impl Objective<'_> {
-    fn posterior(&self, position: &[f64]) -> Result<Option<(f64, Posterior)>> {
-        let system = self.problem.system.at(&self.space.values(position));
-        match self
-            .solver
-            .factor(&system, self.progress)
-            .and_then(|factor| Posterior::new(&self.problem, factor, self.progress))
-        {
-            Ok(posterior) => Ok(Some((
-                -if self.restricted { posterior.restricted_log_likelihood } else { posterior.log_likelihood },
-                posterior,
-            ))),
-            // A sparse factor outgrows the limit where the lengths are too long.
-            Err(Error::NotPositiveDefinite | Error::OutOfMemory { .. }) => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-
-    pub fn evaluate(&self, position: &[f64]) -> Result<Evaluation> {
-        let Some((value, posterior)) = self.posterior(position)? else { return Ok(None) };
-        let mut gradient = posterior.gradient(self.restricted, position.len(), self.progress)?;
-        gradient.iter_mut().enumerate().for_each(|(slot, slope)| *slope *= -self.space.value(slot, position[slot]).1);
-        Ok(gradient.iter().all(|slope| slope.is_finite()).then_some((value, gradient)))
-    }
-
-    /// The best of some positions, with no work if there is only one.
-    fn best(&self, positions: Vec<Vec<f64>>) -> Result<Option<Vec<f64>>> {
-        if positions.len() == 1 {
-            return Ok(positions.into_iter().next());
-        }
-        let mut scored = Vec::new();
-        for position in positions {
-            scored.extend(self.posterior(&position)?.map(|(value, _)| (value, position)));
-        }
-        Ok(scored.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, position)| position))
-    }
-
-    /// Also tells whether the search met a matrix that it could not factor.
-    fn descend(
-        &self,
-        start: &[f64],
-        curvature: &mut Option<Matrix>,
-        progress: Progress,
-    ) -> Result<(Option<Minimum>, bool)> {
-        let stumbled = AtomicBool::new(false);
-        let function =
-            |position: &[f64]| self.evaluate(position).inspect(|found| _ = stumbled.fetch_or(found.is_none(), Relaxed));
-        let search = Search { function: &function, bounds: &self.space.bounds(), tolerance: self.tolerance };
-        Ok((search.run(start, curvature, progress)?, stumbled.into_inner()))
-    }
-
-    fn curvature(&self, position: &[f64]) -> Result<Option<Matrix>> {
-        Search {
-            function: &|position| self.evaluate(position),
-            bounds: &self.space.bounds(),
-            tolerance: self.tolerance,
-        }
-        .curvature(position)
-    }
 }
 
 /// Some of the rows, and the solver for them.

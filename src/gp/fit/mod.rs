@@ -2,9 +2,9 @@
 
 pub mod by_variogram;
 pub mod checks;
-mod convergence;
 pub mod likelihood;
 pub mod mcmc;
+mod objective;
 mod parameter;
 mod space;
 mod starts;

@@ -43,7 +43,7 @@ impl<'a> Space<'a> {
         let given = || [steering.initial, steering.min, steering.max].into_iter().flatten();
         let unit = match role {
             Role::Azimuth => Some(1f64.to_degrees()),
-            Role::Offset(axis) => Some(extent(points, &[*axis])),
+            Role::Offset(axis) => Some(points.extent([*axis])),
             Role::Unknown if given().any(|value| value < 0.0) || steering.initial == Some(0.0) => {
                 Some(given().fold(0.0, |largest, value| value.abs().max(largest)))
                     .map(|size| if size > 0.0 { size } else { 1.0 })
@@ -175,19 +175,16 @@ impl<'a> Space<'a> {
     }
 }
 
-/// The diagonal of the data's box over these axes, or 1 where they do not vary.
-pub(super) fn extent(points: &Points, axes: &[usize]) -> f64 {
-    Some(points.diagonal(axes.iter().copied())).filter(|&extent| extent > 0.0).unwrap_or(1.0)
-}
-
 fn natural_start(role: &Role, problem: &Problem) -> f64 {
     let points = &*problem.system.points;
     match role {
         Role::Variance | Role::PhaseLength | Role::Alpha | Role::Nu | Role::Unknown => 1.0,
         Role::Noise => 0.1 * problem.variance(),
         // Distances add over the axes, so each axis needs a longer length as they multiply.
-        Role::Length(axes) => 0.2 * extent(points, axes) * (points.dims() as f64 / axes.len() as f64).sqrt(),
-        Role::Period(axis) => 0.2 * extent(points, &[*axis]),
+        Role::Length(axes) => {
+            0.2 * points.extent(axes.iter().copied()) * (points.dims() as f64 / axes.len() as f64).sqrt()
+        }
+        Role::Period(axis) => 0.2 * points.extent([*axis]),
         Role::Azimuth => 45.0,
         Role::Offset(axis) => stats::mean(points.axis(*axis)),
     }
@@ -214,8 +211,8 @@ fn share_variance(kernel: &Kernel, target: f64, probes: &Points, values: &mut [f
             }
         }
         Kernel::Linear { variance, bias, offsets } => {
-            let axes: Vec<usize> = offsets.iter().map(|(axis, _)| *axis).collect();
-            set(variance, 6.0 * target / extent(probes, &axes).powi(2));
+            let axes = offsets.iter().map(|(axis, _)| *axis);
+            set(variance, 6.0 * target / probes.extent(axes).powi(2));
             set(bias, 0.5 * target);
         }
         Kernel::Radial { variance, .. } | Kernel::Periodic { variance, .. } | Kernel::Shared { variance, .. } => {

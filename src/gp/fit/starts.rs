@@ -3,7 +3,6 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::space::extent;
 use super::{Role, Space};
 use crate::gp::Problem;
 use crate::gp::kernel::Kernel;
@@ -71,27 +70,30 @@ pub fn families(problem: &Problem, space: &Space) -> Vec<Family> {
         }
     }
     if has(|role| *role == Role::Unknown) {
-        families = (0..6).map(|seed| blind_guesses(problem, space, &open, seed)).collect();
+        families = blind_guesses(problem, space, &open);
     }
     families
 }
 
 /// A formula's parameter may be a variance, a length, a rate or a pure number, so each is tried.
-fn blind_guesses(problem: &Problem, space: &Space, open: &[usize], seed: usize) -> Family {
+fn blind_guesses(problem: &Problem, space: &Space, open: &[usize]) -> Vec<Family> {
+    const FAMILY_SIZE: usize = 24;
     let points = &problem.system.points;
-    let length = extent(points, &(0..points.dims()).collect::<Vec<_>>());
+    let length = points.extent(0..points.dims());
     let sizes = [1.0, problem.variance(), problem.variance().sqrt(), 0.2 * length, 0.04 * length, 5.0 / length];
-    let mut stream = random::stream(0, seed);
-    let guesses = (0..24).map(|_| {
+    let (mut stream, mut guesses) = (random::stream(0, 0), Family::new());
+    for _ in 0..6 * FAMILY_SIZE {
         let mut values = space.start.clone();
         for &slot in open.iter().filter(|&&slot| space.parameters[slot].role == Role::Unknown) {
             let (low, high) = space.limits[slot];
             let size = sizes[stream.random_range(0..sizes.len())];
             values[slot] = if (low..=high).contains(&size) { size } else { stream.random_range(low..=high) };
         }
-        values
-    });
-    guesses.collect()
+        if !guesses.contains(&values) {
+            guesses.push(values);
+        }
+    }
+    guesses.chunks(FAMILY_SIZE.min(guesses.len().div_ceil(2))).map(<[_]>::to_vec).collect()
 }
 
 /// For each slot that is a length: the number of its term among those over the same axes, how many

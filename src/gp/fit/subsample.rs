@@ -14,7 +14,7 @@ pub fn subsamples(problem: &Problem, mut sizes: Vec<usize>) -> Vec<Problem> {
     if sizes.is_empty() {
         return Vec::new();
     }
-    let extents: Vec<f64> = (0..points.dims()).map(|axis| super::space::extent(points, &[axis])).collect();
+    let extents: Vec<f64> = (0..points.dims()).map(|axis| points.extent([axis])).collect();
     let scaled = Points::from_fn(points.len(), points.dims(), |row, axis| points.axis(axis)[row] / extents[axis]);
     let (tree, anchors) = rayon::join(|| Tree::new(&scaled), || random::permutation(0, points.len()));
     let of_size = |size: usize| {

@@ -1,6 +1,7 @@
 //! Feeds a kernel with strips of point pairs, so that its tree is walked once per strip and the
 //! inner loops run in SIMD on data in the first-level cache.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use super::{Kernel, Param};
@@ -25,6 +26,8 @@ pub(super) struct Pairs {
     deltas: Vec<Strip>,
     /// The points themselves, kept only for kernels that are not stationary.
     ends: Vec<[Strip; 2]>,
+    /// For the steps of a formula.
+    pub scratch: RefCell<Vec<Strip>>,
 }
 
 impl Pairs {
@@ -86,7 +89,7 @@ impl<'a> Evaluator<'a> {
         let ends = vec![[Strip::ZERO; 2]; if kernel.is_stationary() { 0 } else { dims }];
         Self {
             kernel,
-            pairs: Pairs { len: 0, deltas: vec![Strip::ZERO; dims], ends },
+            pairs: Pairs { len: 0, deltas: vec![Strip::ZERO; dims], ends, scratch: RefCell::default() },
             derivatives: Derivatives::default(),
             spare: Strip::ZERO,
         }

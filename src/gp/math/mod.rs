@@ -1,5 +1,6 @@
 //! Numerical tools that know nothing of Gaussian processes.
 
+pub mod cholesky;
 pub mod linalg;
 pub mod neighbours;
 pub mod optimise;

@@ -2,11 +2,12 @@
 
 use super::{Sampler, white_noise};
 use crate::gp::kernel::Kernel;
+use crate::gp::math::cholesky::Cholesky;
 use crate::gp::math::linalg::{self, Matrix, Real};
 use crate::gp::math::neighbours::Tree;
 use crate::gp::math::precision::Rounding;
 use crate::gp::math::random::Stream;
-use crate::gp::math::triangle::{Cholesky, Triangle};
+use crate::gp::math::triangle::Triangle;
 use crate::gp::posterior::Moments;
 use crate::gp::solver::LEAST_SINGLE_PIVOT;
 use crate::gp::{Control, Error, Progress, Result, Subject, Supports};

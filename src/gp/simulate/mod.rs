@@ -1,8 +1,10 @@
 //! Joint draws in the target's units.
 
+mod by_neighbours;
 mod circulant;
 mod exact;
 mod plan;
+mod series;
 mod summary;
 
 use rayon::prelude::*;
@@ -14,6 +16,9 @@ use super::math::random::{self, Stream};
 use super::math::simd;
 use super::solver::Cost;
 use super::{Error, Model, Posterior, Progress, Result, Supports, Targets};
+
+/// About how many values each thread draws between summaries.
+const ROUND_VALUES: usize = 1 << 19;
 
 pub struct Draws {
     pub count: usize,
@@ -44,7 +49,8 @@ pub fn cost(model: &Model, targets: &Targets, draws: &Draws, summaries: &Summari
     let points = targets.supports.points.len();
     let count = if model.carries_back_by_point(targets) { points } else { targets.len() };
     let kept = targets.len() * if summaries.quantiles.is_empty() { 0 } else { draws.count };
-    let working = points * (20 + 3 * model.problem.columns.ncols() + 8 * rayon::current_num_threads().min(draws.count));
+    let working = points * (20 + 3 * model.problem.columns.ncols() + 8 * rayon::current_num_threads().min(draws.count))
+        + (points * draws.count).min(ROUND_VALUES * rayon::current_num_threads());
     let summarising = Cost { flops: 2e3 * points as f64 * draws.count as f64, bytes: 8 * (kept + working) as u64 };
     plan::cost(model, count, points, draws).repeated(model.members().len().min(draws.count)) + summarising
 }
@@ -79,8 +85,8 @@ pub fn simulate(
                 let error = if noise_sd > 0.0 { noise_sd * random::normal(stream) } else { 0.0 };
                 let back =
                     |row: usize| transform.moments(signal[source_rows[row]] + error, nuggets[source_rows[row]]).0;
-                let (first, weights) = supports.weights(target);
                 if by_point {
+                    let (first, weights) = supports.weights(target);
                     (first..).zip(weights).map(|(row, weight)| weight * back(row)).sum()
                 } else {
                     back(target)
@@ -90,7 +96,9 @@ pub fn simulate(
         };
         let numbers: Vec<usize> = (index..draws.count).step_by(members.len()).collect();
         let counter = progress.part(0.6, 1.0).counter(numbers.len());
-        for round in numbers.chunks(width * rayon::current_num_threads()) {
+        // Summaries take the draws in order, so threads meet after each round.
+        let batches_at_once = (ROUND_VALUES / (width * supports.points.len())).max(1) * rayon::current_num_threads();
+        for round in numbers.chunks(width * batches_at_once) {
             let batches = round.par_chunks(width).map(|batch| {
                 let mut streams: Vec<Stream> = batch.iter().map(|&number| random::stream(draws.seed, number)).collect();
                 let mut signals = sampler.draw(&mut streams);

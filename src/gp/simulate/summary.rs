@@ -7,6 +7,8 @@ use crate::gp::math::stats;
 
 pub struct Summaries<'a> {
     pub keep_draws: bool,
+    /// Means and sds.
+    pub moments: bool,
     pub quantiles: &'a [f64],
     pub thresholds: &'a [f64],
 }
@@ -36,8 +38,8 @@ impl<'a> Accumulator<'a> {
         let kept = if wanted.keep_draws || !wanted.quantiles.is_empty() { count } else { 0 };
         let sums = Simulation {
             draws: vec![Vec::new(); kept],
-            means: vec![0.0; targets],
-            sds: vec![0.0; targets],
+            means: vec![0.0; if wanted.moments { targets } else { 0 }],
+            sds: vec![0.0; if wanted.moments { targets } else { 0 }],
             quantiles: Vec::new(),
             exceedance: vec![vec![0.0; targets]; wanted.thresholds.len()],
             fraction_above: vec![vec![0.0; count]; wanted.thresholds.len()],
@@ -72,7 +74,7 @@ impl<'a> Accumulator<'a> {
         sums.sds.iter_mut().for_each(|squares| *squares = (*squares / (seen - 1.0).max(1.0)).sqrt());
         sums.exceedance.iter_mut().flatten().for_each(|count| *count /= seen);
         if !wanted.quantiles.is_empty() {
-            let by_target = (0..sums.means.len()).into_par_iter().flat_map_iter(|target| {
+            let by_target = (0..sums.draws[0].len()).into_par_iter().flat_map_iter(|target| {
                 let sorted = stats::sorted(&sums.draws.iter().map(|draw| draw[target]).collect::<Vec<_>>());
                 wanted.quantiles.iter().map(move |&probability| stats::quantile(&sorted, probability))
             });

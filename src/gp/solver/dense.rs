@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::{Cost, Factor, Kriged, LEAST_SINGLE_PIVOT, Solved, Solver, Spread, System, exact};
 use crate::gp::kernel::Evaluator;
+use crate::gp::math::cholesky::Cholesky;
 use crate::gp::math::linalg::Matrix;
 use crate::gp::math::precision::Rounding;
-use crate::gp::math::triangle::{Cholesky, Triangle};
+use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{simd, stats};
 use crate::gp::{Progress, Result, Supports, codec};
 
@@ -111,7 +112,7 @@ impl Factor for DenseFactor {
             return Ok(None);
         }
         let rounded = self.cholesky.rounded(rounding, progress.silent())?;
-        exact::covariance(&self.system, &|cross| rounded.whiten(cross, 0, progress), targets, rounding, progress)
+        exact::covariance_given(&self.system, &|cross| rounded.whiten(cross, 0, progress), targets, rounding, progress)
             .map(Some)
     }
 

@@ -4,7 +4,7 @@ use ndarray::Axis;
 use rayon::prelude::*;
 
 use super::{Cost, Kriged, Solved, Spread, System};
-use crate::gp::kernel::Evaluator;
+use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Real, ViewMut};
 use crate::gp::math::precision::Rounding;
 use crate::gp::math::triangle::Triangle;
@@ -25,7 +25,7 @@ pub fn krige(
     if spread == Spread::Covariance {
         let means = krige(system, whiten, targets, solved, Spread::None, progress.silent())?;
         return Ok(Kriged {
-            covariance: Some(covariance(system, whiten, targets, Rounding::NONE, progress)?),
+            covariance: Some(covariance_given(system, whiten, targets, Rounding::NONE, progress)?),
             ..means
         });
     }
@@ -47,9 +47,10 @@ pub fn krige(
             if spread == Spread::Variances {
                 whiten(buffer.view_mut().split_at(Axis(1), tile.len()).0)?;
                 variances = targets.slice(tile.clone()).prior_variances(&kernel);
-                for (index, variance) in variances.iter_mut().enumerate() {
-                    *variance -= simd::dot(linalg::column(buffer, index), linalg::column(buffer, index));
-                }
+                variances
+                    .iter_mut()
+                    .zip(linalg::squared_lengths(buffer))
+                    .for_each(|(variance, explained)| *variance -= explained);
             }
             counter.add(tile.len()).map(|()| variances)
         },
@@ -58,29 +59,45 @@ pub fn krige(
     Ok(Kriged { values, variances, covariance: None })
 }
 
-pub fn covariance<T: Real>(
+/// Of the targets' errors, given data that `whiten` belongs to.
+pub fn covariance_given<T: Real>(
     system: &System,
     whiten: &Whiten<T>,
     targets: &Supports,
     rounding: Rounding,
     progress: Progress,
 ) -> Result<Triangle<T>> {
-    let kernel = system.kernel.averaged_over(targets.averaged_axes);
-    let (rows, count) = (system.points.len(), targets.len());
-    let (width, counter) = (tile_width(rows, count, Spread::Covariance), progress.part(0.0, 0.4).counter(count));
-    let mut whitened = linalg::zeros_of(rows, count);
-    let parts = whitened.axis_chunks_iter_mut(Axis(1), width).into_par_iter().zip(tiles(count, width));
-    parts.with_max_len(1).try_for_each(|(mut cross, tile)| {
-        let (mut evaluator, mut unrounded) = (Evaluator::new(&kernel, system.points.dims()), vec![0.0; rows]);
-        for (target, column) in tile.clone().zip(linalg::columns_mut(&mut cross)) {
-            targets.fan(&mut evaluator, target, &system.points, 0, &mut unrounded);
+    let (kernel, data) = (system.kernel.averaged_over(targets.averaged_axes), &system.points);
+    let whitened = |tile: &Supports, mut cross: ViewMut<T>| {
+        let (mut evaluator, mut unrounded) = (Evaluator::new(&kernel, data.dims()), vec![0.0; data.len()]);
+        for (target, column) in linalg::columns_mut(&mut cross).enumerate() {
+            tile.fan(&mut evaluator, target, data, 0, &mut unrounded);
             rounding.write(&unrounded, column);
         }
-        whiten(cross)?;
+        whiten(cross)
+    };
+    covariance(&kernel, data.len(), &whitened, targets, rounding, progress)
+}
+
+/// `whitened` fills a zeroed column of length `rank` for each of some targets: its whitened covariances with the data.
+pub fn covariance<T: Real>(
+    kernel: &Kernel,
+    rank: usize,
+    whitened: &(impl Fn(&Supports, ViewMut<T>) -> Result<()> + Sync),
+    targets: &Supports,
+    rounding: Rounding,
+    progress: Progress,
+) -> Result<Triangle<T>> {
+    let (width, counter) =
+        (tile_width(rank, targets.len(), Spread::Covariance), progress.part(0.0, 0.4).counter(targets.len()));
+    let mut all = linalg::zeros_of(rank, targets.len());
+    let parts = all.axis_chunks_iter_mut(Axis(1), width).into_par_iter().zip(tiles(targets.len(), width));
+    parts.with_max_len(1).try_for_each(|(columns, tile)| {
+        whitened(&targets.slice(tile.clone()), columns)?;
         counter.add(tile.len())
     })?;
-    let mut covariance = targets.prior_covariance(&kernel, rounding, progress.part(0.4, 0.45))?;
-    covariance.add_gram(-1.0, whitened.view(), progress.part(0.45, 1.0))?;
+    let mut covariance = targets.prior_covariance(kernel, rounding, progress.part(0.4, 0.45))?;
+    covariance.add_gram(-1.0, all.view(), progress.part(0.45, 1.0))?;
     Ok(covariance)
 }
 

@@ -45,7 +45,7 @@ impl Shape {
     /// `None` unless the kernel is stationary.
     pub fn of(System { points, kernel, noise }: &System) -> Option<Self> {
         let (dims, noise) = (points.dims(), noise.common.value);
-        let extent = Some(points.diagonal(0..dims)).filter(|&extent| extent > 0.0).unwrap_or(1.0);
+        let extent = points.extent(0..dims);
         if !kernel.is_stationary() {
             return None;
         }

@@ -9,7 +9,7 @@ pub use operations::{Binary, Unary};
 pub use parse::parse;
 
 use super::Param;
-use super::evaluator::{Derivatives, Pairs};
+use super::evaluator::{Derivatives, Pairs, Strip};
 use crate::gp::math::simd::{self, vectorised};
 
 /// Operands are earlier steps. No step stands twice, and the last one is the covariance.
@@ -36,12 +36,11 @@ pub struct Formula {
     pub distance_axes: Vec<usize>,
 }
 
-/// What a step gave.
-struct Computed {
-    values: Vec<f64>,
-    /// It is the same for all pairs, and so was computed once.
-    is_uniform: bool,
-    is_fitted: bool,
+/// What is known of a step before any pair is.
+#[derive(Clone, Copy)]
+struct Dependence {
+    on_pairs: bool,
+    on_fitted: bool,
 }
 
 impl Formula {
@@ -50,76 +49,86 @@ impl Formula {
     }
 
     pub(super) fn evaluate(&self, pairs: &Pairs, out: &mut [f64], derivatives: Option<&mut Derivatives>) {
-        let mut tape: Vec<Computed> = Vec::with_capacity(self.steps.len());
-        for &step in self.steps.iter() {
-            let mut computed = self.compute(step, &tape, pairs, out.len());
-            computed.values.resize(out.len(), computed.values[0]);
-            tape.push(computed);
+        let (len, steps) = (out.len(), self.steps.len());
+        let mut scratch = pairs.scratch.borrow_mut();
+        let needed = scratch.len().max(2 * steps);
+        scratch.resize(needed, Strip::ZERO);
+        let (tape, pulls) = scratch[..2 * steps].split_at_mut(steps);
+        let dependences = self.dependences();
+        for (index, (&step, dependence)) in self.steps.iter().zip(&dependences).enumerate() {
+            let (earlier, later) = tape.split_at_mut(index);
+            let (computed, repeated) = later[0].0[..len].split_at_mut(if dependence.on_pairs { len } else { 1 });
+            self.compute(step, earlier, pairs, computed);
+            vectorised!(repeated.fill(computed[0]));
         }
-        out.copy_from_slice(&tape[tape.len() - 1].values);
+        out.copy_from_slice(&tape[steps - 1].0[..len]);
         if let Some(derivatives) = derivatives {
-            self.differentiate(&tape, derivatives);
+            self.differentiate(tape, pulls, &dependences, len, derivatives);
         }
     }
 
-    fn compute(&self, step: Step, tape: &[Computed], pairs: &Pairs, len: usize) -> Computed {
-        let of_pairs = |values: Vec<f64>| Computed { values, is_uniform: false, is_fitted: false };
-        let uniform = |value: f64, is_fitted: bool| Computed { values: vec![value], is_uniform: true, is_fitted };
-        let from = |a: &Computed, b: &Computed| {
-            let is_uniform = a.is_uniform && b.is_uniform;
-            let values = a.values[..if is_uniform { 1 } else { len }].to_vec();
-            Computed { values, is_uniform, is_fitted: a.is_fitted || b.is_fitted }
-        };
+    fn dependences(&self) -> Vec<Dependence> {
+        let mut all: Vec<Dependence> = Vec::with_capacity(self.steps.len());
+        for &step in self.steps.iter() {
+            let (on_pairs, on_fitted) = match step {
+                Step::Number(_) => (false, false),
+                Step::Parameter(index) => (false, self.params[index].slot.is_some()),
+                Step::Coordinate { .. } | Step::Distance => (true, false),
+                Step::Unary(_, a) => (all[a].on_pairs, all[a].on_fitted),
+                Step::Binary(_, a, b) => (all[a].on_pairs || all[b].on_pairs, all[a].on_fitted || all[b].on_fitted),
+            };
+            all.push(Dependence { on_pairs, on_fitted });
+        }
+        all
+    }
+
+    fn compute(&self, step: Step, tape: &[Strip], pairs: &Pairs, out: &mut [f64]) {
         match step {
-            Step::Number(number) => uniform(number, false),
-            Step::Parameter(index) => uniform(self.params[index].value, self.params[index].slot.is_some()),
-            Step::Coordinate { side, axis } => of_pairs(pairs.end(side, axis).to_vec()),
-            Step::Distance => of_pairs(self.distances(pairs, len)),
-            Step::Unary(operation, a) => {
-                let mut computed = from(&tape[a], &tape[a]);
-                operation.apply(&mut computed.values, &tape[a].values);
-                computed
-            }
-            Step::Binary(operation, a, b) => {
-                let mut computed = from(&tape[a], &tape[b]);
-                operation.apply(&mut computed.values, &tape[a].values, &tape[b].values);
-                computed
-            }
+            Step::Number(number) => out.fill(number),
+            Step::Parameter(index) => out.fill(self.params[index].value),
+            Step::Coordinate { side, axis } => out.copy_from_slice(pairs.end(side, axis)),
+            Step::Distance => vectorised!({
+                out.fill(0.0);
+                for &axis in &self.distance_axes {
+                    out.iter_mut().zip(pairs.delta(axis)).for_each(|(sum, delta)| *sum += delta * delta);
+                }
+                out.iter_mut().for_each(|distance| *distance = distance.sqrt());
+            }),
+            Step::Unary(operation, a) => operation.apply(out, &tape[a].0),
+            Step::Binary(operation, a, b) => operation.apply(out, &tape[a].0, &tape[b].0),
         }
     }
 
     /// The chain rule, from the last step back: one pass serves all parameters.
-    fn differentiate(&self, tape: &[Computed], derivatives: &mut Derivatives) {
-        let len = tape[0].values.len();
-        let mut pulls: Vec<Vec<f64>> =
-            tape.iter().map(|step| vec![0.0; if step.is_fitted { len } else { 0 }]).collect();
-        pulls[tape.len() - 1].fill(1.0);
-        for (index, &step) in self.steps.iter().enumerate().rev().filter(|(index, _)| tape[*index].is_fitted) {
-            let (pull, values) = (std::mem::take(&mut pulls[index]), |step: usize| &tape[step].values[..]);
-            match step {
-                Step::Unary(operation, a) => operation.pull_back(&mut pulls[a], &pull, values(a), values(index)),
+    fn differentiate(
+        &self,
+        tape: &[Strip],
+        pulls: &mut [Strip],
+        dependences: &[Dependence],
+        len: usize,
+        derivatives: &mut Derivatives,
+    ) {
+        let fitted = || (0..tape.len()).filter(|&index| dependences[index].on_fitted);
+        vectorised!(fitted().for_each(|index| pulls[index].0[..len].fill(f64::from(index + 1 == tape.len()))));
+        for index in fitted().rev() {
+            let (earlier, later) = pulls.split_at_mut(index);
+            let (pull, values) = (&later[0].0[..len], |step: usize| &tape[step].0[..]);
+            match self.steps[index] {
+                Step::Unary(operation, a) => {
+                    operation.pull_back(&mut earlier[a].0[..len], pull, values(a), values(index))
+                }
                 Step::Binary(operation, a, b) => {
-                    let known = [values(a), values(b), values(index)];
-                    operation.pull_back(&mut pulls[a], &pull, known, true);
-                    operation.pull_back(&mut pulls[b], &pull, known, false);
+                    for (operand, is_first) in
+                        [(a, true), (b, false)].into_iter().filter(|(step, _)| dependences[*step].on_fitted)
+                    {
+                        operation.pull_back(&mut earlier[operand].0[..len], pull, [a, b, index].map(values), is_first);
+                    }
                 }
                 Step::Parameter(index) => {
-                    let derivative = derivatives.of(self.params[index]).expect("it is fitted");
-                    simd::add_scaled(derivative, 1.0, &pull);
+                    simd::add_scaled(derivatives.of(self.params[index]).expect("it is fitted"), 1.0, pull)
                 }
                 _ => {}
             }
         }
-    }
-
-    fn distances(&self, pairs: &Pairs, len: usize) -> Vec<f64> {
-        let mut distances = vec![0.0; len];
-        vectorised!({
-            for &axis in &self.distance_axes {
-                distances.iter_mut().zip(pairs.delta(axis)).for_each(|(sum, delta)| *sum += delta * delta);
-            }
-            distances.iter_mut().for_each(|distance: &mut f64| *distance = distance.sqrt());
-        });
-        distances
     }
 }

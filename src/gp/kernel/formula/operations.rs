@@ -54,7 +54,7 @@ fn sin_cos(x: f64) -> (f64, f64) {
 /// Mends the few entries for which the SIMD logarithm does not hold.
 fn mend(out: &mut [f64], arguments: &[f64], exact: impl Fn(usize) -> f64) {
     let is_usual = |x: f64| (f64::MIN_POSITIVE..=f64::MAX).contains(&x);
-    if !vectorised!(arguments.iter().fold(true, |all, &x| all & is_usual(x))) {
+    if !vectorised!(arguments[..out.len()].iter().fold(true, |all, &x| all & is_usual(x))) {
         (0..out.len()).filter(|&index| !is_usual(arguments[index])).for_each(|index| out[index] = exact(index));
     }
 }
@@ -120,7 +120,6 @@ impl Binary {
     /// Adds `pull` times the slope by one operand, where `a` and `b` gave `y`.
     pub(super) fn pull_back(self, out: &mut [f64], pull: &[f64], [a, b, y]: [&[f64]; 3], by_first: bool) {
         match (self, by_first) {
-            _ if out.is_empty() => {}
             (Self::Add, _) | (Self::Subtract, true) => for_each!(out, pull => *out += pull),
             (Self::Subtract, false) => for_each!(out, pull => *out -= pull),
             (Self::Multiply, true) => for_each!(out, pull, b => *out += chained(pull, b)),

@@ -83,6 +83,11 @@ pub fn columns_mut<'a, T>(matrix: &'a mut ViewMut<T>) -> impl Iterator<Item = &'
     matrix.columns_mut().into_iter().map(|column| column.into_slice().expect("matrices are column-major"))
 }
 
+/// Of each column.
+pub fn squared_lengths(matrix: &Matrix) -> impl Iterator<Item = f64> {
+    (0..matrix.ncols()).map(|index| super::simd::dot(column(matrix, index), column(matrix, index)))
+}
+
 pub fn product(left: View, right: View) -> Matrix {
     let mut product = zeros(left.nrows(), right.ncols());
     multiply_add(product.view_mut(), 1.0, left, right);

@@ -1,21 +1,25 @@
 //! The exact solver for a complete grid. The covariance is a Kronecker product, so the
 //! eigenvectors of its small factors diagonalise it, noise and all.
 
+mod krige;
 mod layout;
+mod tensor;
 
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use ndarray::{Axis, ShapeBuilder};
 use rayon::prelude::*;
 
 pub use layout::Layout;
 
-use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System, exact};
-use crate::gp::kernel::{Evaluator, Kernel};
-use crate::gp::math::linalg::{self, Matrix, View, ViewMut};
-use crate::gp::math::{simd, tiles};
-use crate::gp::{Error, Points, Progress, Result, Supports, codec};
+use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System};
+use crate::gp::kernel::Evaluator;
+use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::triangle::Triangle;
+use crate::gp::math::{simd, stats};
+use crate::gp::{Error, Progress, Result, Supports, codec};
+use krige::Basis;
+use tensor::{as_matrix, flatten, outer_product, product, transform};
 
 /// An eigenvalue below this share of the largest is round-off.
 const LEAST_EIGENVALUE: f64 = 1e-14;
@@ -30,6 +34,7 @@ struct GridFactor {
     vectors: Vec<Matrix>,
     /// One over each eigenvalue of the whole.
     precisions: Vec<f64>,
+    basis: Basis,
 }
 
 impl Solver for Grid {
@@ -57,6 +62,7 @@ fn assemble(
     }
     Ok(Box::new(GridFactor {
         system: system.clone(),
+        basis: Basis::new(&values, &vectors, system.noise.of_row(0)),
         layout,
         values,
         vectors,
@@ -72,35 +78,6 @@ pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> 
     assemble(system, Arc::new(layout), values, vectors)
 }
 
-/// The first list runs fastest.
-fn outer_product<'a>(lists: impl Iterator<Item = &'a Vec<f64>>) -> Vec<f64> {
-    lists.fold(vec![1.0], |faster, list| {
-        list.iter().flat_map(|value| faster.iter().map(move |other| value * other)).collect()
-    })
-}
-
-fn as_matrix(tensor: &[f64], rows: usize) -> View<'_> {
-    View::from_shape((rows, tensor.len() / rows).f(), tensor).expect("the size divides the tensor")
-}
-
-fn flatten(matrix: Matrix) -> Vec<f64> {
-    matrix.into_raw_vec_and_offset().0
-}
-
-/// On all threads.
-fn product(left: View, right: View) -> Matrix {
-    let mut out = linalg::zeros(left.nrows(), right.ncols());
-    let tiles = out.axis_chunks_iter_mut(Axis(0), 256).into_par_iter().zip(left.axis_chunks_iter(Axis(0), 256));
-    tiles.for_each(|(tile, rows)| linalg::multiply_add(tile, 1.0, rows, right));
-    out
-}
-
-/// Multiplies each dimension by the transpose of its matrix. Each step also moves that dimension
-/// from fastest to slowest, so after all of them the order is as it was.
-fn transform<'a>(tensor: Vec<f64>, matrices: impl Iterator<Item = View<'a>>) -> Vec<f64> {
-    matrices.fold(tensor, |tensor, matrix| flatten(product(as_matrix(&tensor, matrix.nrows()).t(), matrix)))
-}
-
 impl GridFactor {
     fn by_cell(&self, by_row: &[f64]) -> Vec<f64> {
         self.layout.rows.iter().map(|&row| by_row[row]).collect()
@@ -108,61 +85,6 @@ impl GridFactor {
 
     fn to_eigenbasis(&self, by_row: &[f64]) -> Vec<f64> {
         transform(self.by_cell(by_row), self.vectors.iter().map(|vectors| vectors.view()))
-    }
-
-    fn whiten(&self, mut columns: ViewMut, progress: Progress) -> Result<()> {
-        linalg::columns_mut(&mut columns).try_for_each(|column| {
-            let rotated = self.to_eigenbasis(column);
-            column
-                .iter_mut()
-                .zip(rotated.iter().zip(&self.precisions))
-                .for_each(|(out, (value, precision))| *out = value * precision.sqrt());
-            progress.check()
-        })
-    }
-
-    /// Keeps each of a tile's matrices within 32 MiB.
-    fn tile_width(&self) -> usize {
-        let tallest = self.layout.sizes().map(|size| size.max(self.precisions.len() / size)).max().unwrap_or(1);
-        ((4 << 20) / tallest).clamp(16, 4096)
-    }
-
-    /// Targets that share a value on some dimension, as those of a grid do, share its work.
-    fn krige_tile(&self, factors: &[Kernel], points: &Points, weights: &[Vec<f64>], spread: Spread) -> Vec<Vec<f64>> {
-        let (mut crosses, site_of_target): (Vec<Matrix>, Vec<Vec<usize>>) =
-            (factors.iter().zip(&self.layout.dimensions))
-                .map(|(kernel, dimension)| {
-                    let sites = points.on_axes(&dimension.axes).sites();
-                    (kernel.matrix(&dimension.sites, &points.select(&sites.first_rows)), sites.site_of_row)
-                })
-                .unzip();
-        let contract = |tensor: &[f64], crosses: &[Matrix]| -> Vec<f64> {
-            let last = crosses.len() - 1;
-            let reduced =
-                linalg::product(as_matrix(tensor, tensor.len() / crosses[last].nrows()), crosses[last].view());
-            let of_target = |target: usize| {
-                let mut parts = crosses
-                    .iter()
-                    .zip(&site_of_target)
-                    .take(last)
-                    .map(|(cross, sites)| linalg::column(cross, sites[target]));
-                let reduce = |rest: &[f64], part: &[f64]| {
-                    rest.chunks(part.len()).map(|run| simd::dot(run, part)).collect::<Vec<_>>()
-                };
-                let first =
-                    reduce(linalg::column(&reduced, site_of_target[last][target]), parts.next().unwrap_or(&[1.0]));
-                parts.fold(first, |rest, part| reduce(&rest, part))[0]
-            };
-            (0..points.len()).map(of_target).collect()
-        };
-        let mut results: Vec<Vec<f64>> = weights.iter().map(|weights| contract(weights, &crosses)).collect();
-        if spread == Spread::Variances {
-            crosses.iter_mut().zip(&self.vectors).for_each(|(cross, vectors)| {
-                *cross = linalg::product(vectors.t(), cross.view()).mapv_into(|value| value * value)
-            });
-            results.push(contract(&self.precisions, &crosses));
-        }
-        results
     }
 }
 
@@ -172,7 +94,7 @@ impl Factor for GridFactor {
     }
 
     fn log_determinant(&self) -> f64 {
-        -self.precisions.iter().map(|precision| precision.ln()).sum::<f64>()
+        -stats::log_product(self.precisions.clone())
     }
 
     fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix> {
@@ -238,58 +160,23 @@ impl Factor for GridFactor {
     }
 
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
-        if spread == Spread::Covariance || (spread == Spread::Variances && !targets.are_points()) {
-            return exact::krige(
-                &self.system,
-                &|cross| self.whiten(cross, progress),
-                targets,
-                solved,
-                spread,
-                progress,
-            );
-        }
-        let (kernel, points) = (self.system.kernel.averaged_over(targets.averaged_axes), &targets.points);
-        let (factors, counter) = (self.layout.factors(&kernel), progress.counter(points.len()));
-        let weights = solved.prepared(|| {
-            (0..solved.weights.ncols()).map(|column| self.by_cell(linalg::column(&solved.weights, column))).collect()
-        });
-        let parts = tiles(points.len(), self.tile_width()).into_par_iter().map(|tile| {
-            counter.add(tile.len()).map(|()| self.krige_tile(&factors, &points.slice(tile), weights, spread))
-        });
-        let parts = parts.collect::<Result<Vec<_>>>()?;
-        let joined = |column: usize| parts.iter().flat_map(move |part| &part[column]).copied();
-        let values = linalg::from_columns(
-            points.len(),
-            &(0..weights.len()).map(|column| joined(column).collect()).collect::<Vec<Vec<f64>>>(),
-        );
-        let remaining = || {
-            kernel
-                .variances(points)
-                .into_iter()
-                .zip(joined(weights.len()))
-                .map(|(prior, explained)| prior - explained)
-                .collect()
-        };
-        Ok(Kriged {
-            values: targets.average(values),
-            variances: if spread == Spread::None { Vec::new() } else { remaining() },
-            covariance: None,
-        })
+        self.krige_supports(targets, solved, spread, progress)
     }
 
     fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost {
-        let len = self.precisions.len();
-        if spread == Spread::Covariance || (spread == Spread::Variances && points > targets) {
-            return exact::cost(
-                &self.system,
-                (4 * len * self.layout.sizes().sum::<usize>()) as f64,
-                targets,
-                points,
-                spread,
-            );
-        }
+        let (len, rank) = (self.precisions.len(), self.basis.rank());
         let tile_bytes = (96 << 20) * points.min(self.tile_width() * rayon::current_num_threads()) / self.tile_width();
-        Cost { flops: (len * (100 + 8 * points)) as f64, bytes: (16 * len + tile_bytes) as u64 }
+        let alone = Cost { flops: (len * (100 + 8 * points)) as f64, bytes: (16 * len + tile_bytes) as u64 };
+        let pairs = |others: usize| self.system.kernel.cost() * points as f64 * others as f64;
+        alone
+            + match spread {
+                Spread::Covariance => Cost {
+                    flops: 0.5 * pairs(points) + (targets * targets) as f64 * rank as f64,
+                    bytes: (8 * rank * targets) as u64 + Triangle::bytes_for(targets),
+                },
+                Spread::Variances => Cost { flops: pairs(points / targets), bytes: 0 },
+                Spread::None => Cost::default(),
+            }
     }
 
     fn encode(&self, out: &mut dyn Write) -> Result<()> {
@@ -301,6 +188,6 @@ impl Factor for GridFactor {
     }
 
     fn bytes(&self) -> u64 {
-        (16 * self.precisions.len() + self.vectors.iter().map(|vectors| 8 * vectors.len()).sum::<usize>()) as u64
+        (32 * self.precisions.len() + self.vectors.iter().map(|vectors| 16 * vectors.len()).sum::<usize>()) as u64
     }
 }

@@ -11,10 +11,10 @@ use rayon::prelude::*;
 pub use pattern::Pattern;
 
 use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System, exact};
-use crate::gp::kernel::Evaluator;
+use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix, ViewMut};
 use crate::gp::math::neighbours::Tree;
-use crate::gp::math::{simd, tiles};
+use crate::gp::math::{simd, stats, tiles};
 use crate::gp::{Points, Progress, Result, Supports, codec};
 use pattern::Support;
 use supernodal::{Blocks, Supernodes};
@@ -92,17 +92,32 @@ impl SparseFactor {
     /// Looks only at the data within reach.
     fn krige_tile(
         &self,
-        kernel: &crate::gp::kernel::Kernel,
+        kernel: &Kernel,
         targets: &Supports,
         solved: &Solved,
         spread: Spread,
         progress: Progress,
     ) -> Result<(Matrix, Vec<f64>)> {
-        let positions = self.support.reached(&targets.points);
-        let (near, mut evaluator) = (self.points.select(&positions), Evaluator::new(kernel, self.points.dims()));
+        // A region's points reach far more data together than any few of them do.
+        let runs = tiles(targets.points.len(), TILE);
+        let reached: Vec<Vec<usize>> =
+            runs.iter().map(|run| self.support.reached(&targets.points.slice(run.clone()))).collect();
+        let mut positions = reached.concat();
+        positions.sort_unstable();
+        positions.dedup();
+        let (mut evaluator, owners) = (Evaluator::new(kernel, self.points.dims()), targets.owners());
         let mut cross = linalg::zeros(positions.len(), targets.len());
-        (0..targets.len())
-            .for_each(|target| targets.fan(&mut evaluator, target, &near, 0, linalg::column_mut(&mut cross, target)));
+        for (run, reached) in runs.into_iter().zip(reached) {
+            progress.check()?;
+            let places: Vec<usize> =
+                reached.iter().map(|position| positions.partition_point(|other| other < position)).collect();
+            let (near, mut covariances) = (self.points.select(&reached), vec![0.0; reached.len()]);
+            for (point, &(target, weight)) in run.clone().zip(&owners[run]) {
+                evaluator.fan(&targets.points, point, &near, 0, &mut covariances);
+                let column = linalg::column_mut(&mut cross, target);
+                places.iter().zip(&covariances).for_each(|(&place, covariance)| column[place] += weight * covariance);
+            }
+        }
         let weights = linalg::from_fn(positions.len(), solved.weights.ncols(), |place, column| {
             solved.weights[[self.order[positions[place]], column]]
         });
@@ -118,7 +133,10 @@ impl SparseFactor {
                     .assign(&values);
             }
             let explain = |_, block: Matrix| {
-                variances.iter_mut().zip(block.columns()).for_each(|(variance, white)| *variance -= white.dot(&white))
+                variances
+                    .iter_mut()
+                    .zip(linalg::squared_lengths(&block))
+                    .for_each(|(variance, explained)| *variance -= explained)
             };
             self.lower.whiten(blocks, explain, progress)?;
         }
@@ -132,7 +150,7 @@ impl Factor for SparseFactor {
     }
 
     fn log_determinant(&self) -> f64 {
-        2.0 * self.lower.diagonal(&self.lower.panels).iter().map(|pivot| pivot.ln()).sum::<f64>()
+        2.0 * stats::log_product(self.lower.diagonal(&self.lower.panels))
     }
 
     fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix> {
@@ -181,10 +199,11 @@ impl Factor for SparseFactor {
         let kernel = self.system.kernel.averaged_over(targets.averaged_axes);
         let by_place: Vec<usize> = Tree::new(&targets.anchors(&kernel)).spatial_order().collect();
         let counter = progress.counter(targets.len());
-        let parts = by_place.par_chunks(TILE).map(|tile| {
-            counter.add(tile.len())?;
-            self.krige_tile(&kernel, &targets.select(tile), solved, spread, progress)
-        });
+        let parts =
+            by_place.par_chunks((TILE * 64 * targets.len() / targets.points.len()).clamp(1, TILE)).map(|tile| {
+                counter.add(tile.len())?;
+                self.krige_tile(&kernel, &targets.select(tile), solved, spread, progress)
+            });
         let (parts, variances): (Vec<Matrix>, Vec<Vec<f64>>) = parts.collect::<Result<Vec<_>>>()?.into_iter().unzip();
         let mut values = linalg::zeros(targets.len(), solved.weights.ncols());
         by_place

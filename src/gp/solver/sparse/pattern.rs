@@ -32,13 +32,21 @@ impl Support {
         ))
     }
 
-    /// The data within reach of any of the points, in rising order.
+    /// The data within reach of any of the points, in rising order. For several points there may be more.
     pub fn reached(&self, points: &Points) -> Vec<usize> {
         let mut rows = Vec::new();
         for (metric, tree) in &self.0 {
             let scaled = metric.scale(points);
-            (0..points.len())
-                .for_each(|index| tree.within(&scaled.point(index), 1.0, |near| rows.push(near.index as usize)));
+            let spans: Vec<(f64, f64)> = (0..scaled.dims()).map(|axis| scaled.span(axis)).collect();
+            let radius = 0.5 * scaled.diagonal(0..scaled.dims());
+            // Close points reach much the same data, so one ball around them all will do.
+            if radius < 1.0 {
+                let centre: Vec<f64> = spans.iter().map(|(low, high)| 0.5 * (low + high)).collect();
+                tree.within(&centre, (1.0 + radius).powi(2), |near| rows.push(near.index as usize));
+            } else {
+                (0..points.len())
+                    .for_each(|index| tree.within(&scaled.point(index), 1.0, |near| rows.push(near.index as usize)));
+            }
         }
         rows.sort_unstable();
         rows.dedup();

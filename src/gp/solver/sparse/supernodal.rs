@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use ndarray::{Axis, ShapeBuilder, s};
 
+use crate::gp::math::cholesky::inverse_panel;
 use crate::gp::math::linalg::{self, Matrix, View, ViewMut};
-use crate::gp::math::triangle::inverse_panel;
 use crate::gp::{Progress, Result, codec};
 
 pub struct Supernodes {

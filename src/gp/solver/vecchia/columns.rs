@@ -6,6 +6,14 @@ pub const WIDTH: usize = 4;
 /// One row of four columns.
 pub type Quad = [f64; WIDTH];
 
+pub const LANES: usize = 8;
+pub type Lanes = [f64; LANES];
+
+/// Zero in all lanes but one.
+pub fn unit(lane: usize, value: f64) -> Lanes {
+    std::array::from_fn(|other| if other == lane { value } else { 0.0 })
+}
+
 #[inline(always)]
 pub fn plus_scaled<const N: usize>(mut sum: [f64; N], scale: f64, values: &[f64; N]) -> [f64; N] {
     for lane in 0..N {

@@ -8,8 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::VecchiaFactor;
-use super::columns::plus_scaled;
-use super::reach::{LANES, Lanes, unit};
+use super::columns::{LANES, Lanes, plus_scaled, unit};
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::precision::Rounding;
@@ -90,9 +89,7 @@ impl VecchiaFactor {
     }
 
     fn predictors(&self, kernel: &Kernel, targets: &Supports, progress: Progress) -> Result<Vec<Predictor>> {
-        let owners: Vec<(usize, f64)> = (0..targets.len())
-            .flat_map(|target| targets.weights(target).1.iter().map(move |&weight| (target, weight)))
-            .collect();
+        let owners = targets.owners();
         let parts = self.by_cell(kernel, &targets.points, progress, |local, points, evaluator| {
             // A cell lists its points in rising order, so those of one target lie together.
             let groups: Vec<&[usize]> = points.chunk_by(|a, b| owners[*a].0 == owners[*b].0).collect();
@@ -148,8 +145,8 @@ impl VecchiaFactor {
         let (data, batches) = (self.layout.points.select(&used), tiles(targets.len(), LANES));
         let counter = progress.part(0.1, 1.0).counter(batches.len());
         let mut covariance: Triangle = targets.prior_covariance(kernel, Rounding::NONE, progress.part(0.0, 0.1))?;
-        // With B the weights and k the targets' covariances with the data, the miss is the prior
-        // plus Bᵀ(½KB − k) and its transpose.
+        // With B the weights and k the targets' covariances with the data, and K = H + Hᵀ for a
+        // triangle H, the miss is the prior plus Bᵀ(HB − k) and its transpose.
         let parts = batches.par_iter().map(|batch| {
             let weights = side_by_side(&predictors[batch.clone()]);
             let halves = self.half_misses(kernel, targets, batch.clone(), &weights, (&used, &data), progress)?;
@@ -186,7 +183,7 @@ impl VecchiaFactor {
         Ok(covariance)
     }
 
-    /// ½KB − k at the used data, for a batch of targets.
+    /// HB − k at the used data, for a batch of targets.
     fn half_misses(
         &self,
         kernel: &Kernel,
@@ -207,12 +204,14 @@ impl VecchiaFactor {
                 (Evaluator::new(&self.system.kernel, data.dims()), Evaluator::new(kernel, data.dims()));
             let (mut halves, mut covariances) = (vec![[0.0; LANES]; tile.len()], vec![0.0; sources.len()]);
             for (place, half) in tile.clone().zip(&mut halves) {
-                among_data.fan(data, place, &sources, 0, &mut covariances);
-                if let Ok(own) = positions.binary_search(&used[place]) {
-                    covariances[own] += self.nuggets[used[place]];
+                let first = positions.partition_point(|&position| position < used[place]);
+                let covariances = &mut covariances[first..];
+                among_data.fan(data, place, &sources, first, covariances);
+                if positions.get(first) == Some(&used[place]) {
+                    covariances[0] = 0.5 * (covariances[0] + self.nuggets[used[place]]);
                 }
                 (0..batch.len())
-                    .for_each(|lane| half[lane] = 0.5 * simd::dot(&covariances, linalg::column(&by_lane, lane)));
+                    .for_each(|lane| half[lane] = simd::dot(covariances, &linalg::column(&by_lane, lane)[first..]));
             }
             covariances.resize(tile.len(), 0.0);
             for (lane, target) in batch.clone().enumerate() {

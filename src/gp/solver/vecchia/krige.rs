@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::VecchiaFactor;
 use super::cells::Lattice;
-use super::reach::{LANES, Lanes};
+use super::columns::{LANES, Lanes};
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::simd;

@@ -153,6 +153,11 @@ impl Latent {
         })
     }
 
+    /// Of the covariance of the noisy values, from the posterior variances.
+    pub fn inverse_diagonal(&self, variances: Vec<f64>) -> impl Iterator<Item = f64> {
+        self.precisions.iter().zip(variances).map(|(precision, variance)| precision * (1.0 - precision * variance))
+    }
+
     /// Multiplies by the posterior covariance, by conjugate gradients. Each column stops by itself,
     /// once its squared error, in units of that covariance, is within its tolerance.
     pub fn solve(

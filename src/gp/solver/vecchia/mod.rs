@@ -5,6 +5,7 @@
 
 mod cells;
 mod columns;
+mod gradient;
 mod graph;
 mod joint;
 mod krige;
@@ -24,16 +25,15 @@ pub use sampler::{Arrangement, ErrorSampler};
 
 use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System};
 use crate::gp::math::linalg::Matrix;
-use crate::gp::math::simd::vectorised;
-use crate::gp::math::{stats, tiles};
+use crate::gp::math::stats;
 use crate::gp::{Error, Progress, Result, Supports, codec};
 use cells::Reaches;
-use columns::{Lower, Quad, WIDTH};
+use columns::{LANES, Lanes, Lower, Quad, WIDTH};
 use graph::{Graph, Layout};
 use latent::{Filled, Latent, On};
 use order::Order;
 use prior::{Field, Prior};
-use reach::{LANES, Lanes, Reach};
+use reach::Reach;
 
 /// Each rung of accuracy conditions on more.
 pub const NEIGHBOURS: [usize; 4] = [20, 32, 50, 80];
@@ -196,7 +196,7 @@ impl Factor for VecchiaFactor {
     fn log_determinant(&self) -> f64 {
         let from_noise = self.latent.iter().flat_map(|latent| latent.factor.diagonal.iter().zip(&latent.precisions));
         self.prior.log_determinant()
-            + from_noise.map(|(pivot, precision)| (pivot * pivot / precision).ln()).sum::<f64>()
+            + stats::log_product(from_noise.map(|(pivot, precision)| pivot * pivot / precision).collect())
     }
 
     fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix> {
@@ -213,70 +213,14 @@ impl Factor for VecchiaFactor {
     }
 
     fn gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()> {
-        let (graph, width, columns) = (&*self.graph, self.prior.width, solved.values.ncols());
-        let mut spreads = Vec::new();
-        let mut by_noise = 0.0;
-        if let Some(latent) = &self.latent {
-            spreads.resize(graph.len() * width, 0.0);
-            let keep = |position: usize, of_parents: &[f64], own: f64| {
-                spreads[position * width..][..of_parents.len()].copy_from_slice(of_parents);
-                spreads[(position + 1) * width - 1] = own;
-            };
-            let variances = latent.variances(graph, &self.prior, keep, progress.part(0.0, 0.5))?;
-            let trace: f64 = latent
-                .precisions
-                .iter()
-                .zip(variances)
-                .map(|(precision, variance)| precision * (1.0 - precision * variance))
-                .sum();
-            by_noise = 0.5 * (solved.weights.iter().map(|weight| weight * weight).sum::<f64>() - trace);
-        }
-        let quad = |position: usize, columns: &std::ops::Range<usize>| -> Quad {
-            std::array::from_fn(|lane| {
-                if lane < columns.len() { self.latent_mean(solved, position, columns.start + lane) } else { 0.0 }
-            })
-        };
-        let means: Vec<Vec<Quad>> = tiles(columns, WIDTH)
-            .iter()
-            .map(|tile| (0..graph.len()).into_par_iter().map(|position| quad(position, tile)).collect())
-            .collect();
-        // Row w of W enters as ln w_own − ½ wᵀ (Z + Σ μμᵀ) w, with μ and Z the latent mean and covariance.
-        let pull = |position: usize, out: &mut [f64]| {
-            let prior = On(graph, &self.prior);
-            let row = prior.row(position);
-            out.iter_mut()
-                .zip(spreads.get(position * width..).unwrap_or_default())
-                .for_each(|(out, spread)| *out = -spread);
-            out[width - 1] += row.diagonal.recip();
-            vectorised!(for means in &means {
-                let white = columns::plus_scaled(row.gather(means), row.diagonal, &means[position]);
-                let along = |member: usize| (0..WIDTH).map(|lane| white[lane] * means[member][lane]).sum::<f64>();
-                out.iter_mut().zip(row.parents).for_each(|(out, &parent)| *out -= along(parent as usize));
-                out[width - 1] -= along(position);
-            });
-        };
-        let field = Field { kernel: &self.system.kernel, points: &self.layout.points, nuggets: &self.nuggets };
-        let by_nugget = prior::add_gradient(&field, graph, pull, gradient, progress.part(0.5, 1.0))?;
-        if let Some(slot) = self.system.noise.common.slot {
-            let share = self
-                .latent
-                .as_ref()
-                .map_or(1.0, |latent| self.nuggets[0] / (self.nuggets[0] + latent.precisions[0].recip()));
-            gradient[slot] += share * by_nugget + (1.0 - share) * by_noise;
-        }
-        Ok(())
+        self.add_gradient(solved, gradient, progress)
     }
 
     fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>> {
         let mut by_position = vec![0.0; self.graph.len()];
         if let Some(latent) = &self.latent {
             let variances = latent.variances(&self.graph, &self.prior, |_, _, _| (), progress)?;
-            by_position = latent
-                .precisions
-                .iter()
-                .zip(variances)
-                .map(|(precision, variance)| precision * (1.0 - precision * variance))
-                .collect();
+            by_position = latent.inverse_diagonal(variances).collect();
         } else {
             for position in 0..self.graph.len() {
                 let (weights, own) = self.prior.row(position);

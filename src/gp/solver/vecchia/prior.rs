@@ -6,16 +6,15 @@ use std::array::from_fn;
 
 use rayon::prelude::*;
 
+use super::columns::{LANES, Lanes};
 use super::graph::Graph;
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::simd::{self, vectorised};
-use crate::gp::math::tiles;
+use crate::gp::math::{stats, tiles};
 use crate::gp::solver::LEAST_PIVOT;
 use crate::gp::{Error, Points, Progress, Result};
 
-const LANES: usize = 8;
 const TILE: usize = 16 * LANES;
-type Lanes = [f64; LANES];
 
 /// The field that is approximated: the kernel, plus an independent part at each point.
 pub struct Field<'a> {
@@ -59,7 +58,7 @@ impl Prior {
 
     /// Of the covariance.
     pub fn log_determinant(&self) -> f64 {
-        -2.0 * self.weights.chunks(self.width).map(|row| row[self.width - 1].ln()).sum::<f64>()
+        -2.0 * stats::log_product(self.weights.chunks(self.width).map(|row| row[self.width - 1]).collect())
     }
 }
 

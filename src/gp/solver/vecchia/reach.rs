@@ -5,17 +5,9 @@
 
 use std::collections::BinaryHeap;
 
-use super::columns::{Lower, plus_scaled, scaled};
+use super::columns::{LANES, Lanes, Lower, plus_scaled, scaled};
 use super::graph::Graph;
 use crate::gp::math::simd::vectorised;
-
-pub const LANES: usize = 8;
-pub type Lanes = [f64; LANES];
-
-/// Zero in all lanes but one.
-pub fn unit(lane: usize, value: f64) -> Lanes {
-    std::array::from_fn(|other| if other == lane { value } else { 0.0 })
-}
 
 /// Working space. `places` has an entry for every point, so it is kept between calls.
 pub struct Reach {

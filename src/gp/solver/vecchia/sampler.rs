@@ -4,12 +4,12 @@
 
 use std::sync::Arc;
 
-use super::columns::{Lower, Quad, WIDTH};
+use super::columns::{LANES, Lower, Quad, WIDTH, unit};
 use super::graph::{Graph, Layout};
 use super::latent::{Filled, Latent, On};
 use super::order::Order;
 use super::prior::{Field, Prior};
-use super::reach::{LANES, Reach, unit};
+use super::reach::Reach;
 use crate::gp::kernel::Kernel;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::random::{self, Stream};

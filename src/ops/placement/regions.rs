@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::Fitted;
 use crate::geo::{Area, Crs};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::solver::{Cost, Spread};
 use crate::gp::{Points, Progress, Supports, Targets};
+use crate::ops::Fitted;
 use crate::wire::{Failure, Result, Warning};
 
 pub const USUAL_POINTS: usize = 1024;
@@ -67,19 +67,24 @@ impl Integrator<'_> {
         let model = &self.fitted.model;
         // A transformed target needs the joint covariance of the points, which is far dearer.
         let finest = if model.problem.transform.is_identity() { 16 } else { 12 };
+        let rule = |cuts: u32| {
+            self.rule(area, cuts)
+                .map_err(|detail| Failure::invalid("/at/regions", format!("feature {index}: {detail}")))
+        };
         let (mut cuts, mut coarser) = (6, None);
         loop {
-            let rule = self
-                .rule(area, cuts)
-                .map_err(|detail| Failure::invalid("/at/regions", format!("feature {index}: {detail}")))?;
-            let targets = self.joined(std::slice::from_ref(&rule), covariates.clone());
+            let current = rule(cuts)?;
+            let targets = self.joined(std::slice::from_ref(&current), covariates.clone());
             let moments = model.posterior.moments(&targets, Spread::Variances, self.progress.silent())?;
             let (mean, sd) = (moments.means[0], moments.variances[0].sqrt());
-            let has_settled = coarser.is_some_and(|(last_mean, last_sd)| {
-                f64::abs(mean - last_mean).max(f64::abs(sd - last_sd)) <= SETTLED * sd
-            });
-            if has_settled || cuts == finest {
-                return Ok((rule, has_settled));
+            let change = coarser
+                .map_or(f64::INFINITY, |(last_mean, last_sd)| f64::abs(mean - last_mean).max(f64::abs(sd - last_sd)));
+            if change <= SETTLED * sd || cuts == finest {
+                return Ok((current, change <= SETTLED * sd));
+            }
+            // The next rule costs up to 16 times this one, so it is not tried where it is bound to settle.
+            if change <= 4.0 * SETTLED * sd {
+                return Ok((rule(cuts + 2)?, true));
             }
             (cuts, coarser) = (cuts + 2, Some((mean, sd)));
         }

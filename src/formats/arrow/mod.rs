@@ -1,92 +1,30 @@
 //! Arrow IPC, as a file or a stream, and Parquet.
 
-use std::io::{self, Cursor, Write};
-use std::sync::Arc;
+mod size;
+mod write;
+
+use std::io::Cursor;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{
-    Array, ArrayRef, Float64Array, RecordBatch, RecordBatchReader, RecordBatchWriter, StringArray,
-    TimestampMicrosecondArray,
-};
+use arrow_array::{Array, ArrayRef, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_ipc::writer::{FileWriter, StreamWriter};
-use arrow_schema::{ArrowError, DataType, TimeUnit};
+use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
+pub use size::unpacked_bytes;
+pub use write::write;
+
 use super::time::MICROSECONDS_PER_DAY;
-use super::{Cell, Cells, Raw, Table, TableError, Values};
-use crate::gp::math::tiles;
+use super::{Cell, Cells, Raw, TableError};
 
 pub const FILE_MAGIC: &[u8] = b"ARROW1";
 pub const STREAM_MAGIC: &[u8] = &[0xff; 4];
 pub const PARQUET_MAGIC: &[u8] = b"PAR1";
-const BATCH_ROWS: usize = 65_536;
 
 fn malformed(error: impl std::fmt::Display) -> TableError {
     TableError::Malformed(format!("the file is damaged or cut short: {error}"))
-}
-
-/// What the file says that it unpacks to, read without unpacking it.
-pub fn unpacked_bytes(file: &Bytes) -> Result<u64, TableError> {
-    if file.starts_with(PARQUET_MAGIC) {
-        let reader = ParquetRecordBatchReaderBuilder::try_new(file.clone()).map_err(malformed)?;
-        let chunks = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
-        return Ok(chunks
-            .map(|chunk| (chunk.num_values() as u64).saturating_mul(8).max(chunk.uncompressed_size() as u64))
-            .fold(0, u64::saturating_add));
-    }
-    let mut total = 0u64;
-    for start in message_starts(file).ok_or_else(|| malformed("its index cannot be read"))? {
-        let (message, body) = message_at(file, start).ok_or_else(|| malformed("a message cannot be read"))?;
-        let Some(batch) = message.header_as_record_batch().or_else(|| message.header_as_dictionary_batch()?.data())
-        else {
-            continue;
-        };
-        // A compressed buffer starts with its full length.
-        let full_length = |buffer: &arrow_ipc::Buffer| {
-            let prefix = file
-                .get(body.checked_add(buffer.offset() as usize)?..)?
-                .first_chunk()
-                .filter(|_| batch.compression().is_some() && buffer.length() > 0)?;
-            u64::try_from(i64::from_le_bytes(*prefix)).ok()
-        };
-        let buffers =
-            batch.buffers().into_iter().flatten().map(|buffer| full_length(buffer).unwrap_or(buffer.length() as u64));
-        let cells = batch.nodes().into_iter().flatten().map(|node| (node.length() as u64).saturating_mul(8));
-        total = total.saturating_add(buffers.fold(0, u64::saturating_add).max(cells.fold(0, u64::saturating_add)));
-    }
-    Ok(total)
-}
-
-/// The message, and where its body starts.
-fn message_at(file: &[u8], start: usize) -> Option<(arrow_ipc::Message<'_>, usize)> {
-    let start = start + if file.get(start..)?.starts_with(STREAM_MAGIC) { 4 } else { 0 };
-    let body = start + 4 + u32::from_le_bytes(*file.get(start..)?.first_chunk()?) as usize;
-    let message = arrow_ipc::root_as_message(file.get(start + 4..body)?).ok()?;
-    (message.bodyLength() as usize <= file.len() - body).then_some((message, body))
-}
-
-fn message_starts(file: &[u8]) -> Option<Vec<usize>> {
-    if file.starts_with(FILE_MAGIC) {
-        let (rest, tail) = file.split_last_chunk::<10>()?;
-        let footer = arrow_ipc::root_as_footer(
-            rest.get(rest.len().checked_sub(arrow_ipc::reader::read_footer_length(*tail).ok()?)?..)?,
-        )
-        .ok()?;
-        let blocks = || footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
-        let fits = |block: &arrow_ipc::Block| {
-            block.bodyLength() as usize <= file.len() && block.metaDataLength() as usize <= file.len()
-        };
-        return blocks().all(fits).then(|| blocks().map(|block| block.offset() as usize).collect());
-    }
-    let (mut starts, mut next) = (Vec::new(), 0);
-    while next < file.len() && !file[next..].starts_with(&[0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0]) {
-        let (message, body) = message_at(file, next)?;
-        starts.push(std::mem::replace(&mut next, body + message.bodyLength() as usize));
-    }
-    Some(starts)
 }
 
 /// Text beyond `text_budget` bytes is refused, since a dictionary can repeat one long string without end.
@@ -182,40 +120,4 @@ fn cell_reader<'a>(array: &'a ArrayRef) -> Option<Box<dyn Fn(usize) -> Cell<'a> 
         _ => return None,
     };
     Some(Box::new(move |row| if array.is_null(row) { Cell::Missing } else { present(row) }))
-}
-
-pub fn write(table: &Table, as_stream: bool, out: &mut dyn Write) -> io::Result<()> {
-    let batch = |rows: std::ops::Range<usize>| {
-        let present = |numbers: &'_ [f64]| {
-            numbers[rows.clone()].iter().map(|&number| (!number.is_nan()).then_some(number)).collect::<Vec<_>>()
-        };
-        RecordBatch::try_from_iter_with_nullable(table.columns.iter().map(|column| {
-            let array: ArrayRef = match &column.values {
-                Values::Number(numbers) => Arc::new(Float64Array::from(present(numbers))),
-                Values::Time(days) => {
-                    let instants =
-                        present(days).into_iter().map(|day| Some((day? * MICROSECONDS_PER_DAY).round() as i64));
-                    Arc::new(TimestampMicrosecondArray::from_iter(instants).with_timezone("UTC"))
-                }
-                Values::Text(texts) => Arc::new(StringArray::from_iter(
-                    rows.clone().map(|row| Some(texts.get(row)).filter(|text| !text.is_empty())),
-                )),
-            };
-            (&column.name, array, true)
-        }))
-    };
-    fn drain(
-        mut writer: impl RecordBatchWriter,
-        mut batches: impl Iterator<Item = Result<RecordBatch, ArrowError>>,
-    ) -> Result<(), ArrowError> {
-        batches.try_for_each(|batch| writer.write(&batch?))?;
-        writer.close()
-    }
-    let batches =
-        tiles(table.rows, (16 * BATCH_ROWS / table.columns.len()).clamp(1, BATCH_ROWS)).into_iter().map(batch);
-    let written = batch(0..0).and_then(|empty| match as_stream {
-        true => drain(StreamWriter::try_new(out, &empty.schema())?, batches),
-        false => drain(FileWriter::try_new(out, &empty.schema())?, batches),
-    });
-    written.map_err(|error| if let ArrowError::IoError(_, error) = error { error } else { io::Error::other(error) })
 }

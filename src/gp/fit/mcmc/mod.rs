@@ -1,17 +1,16 @@
 //! The posterior of the parameters, by the No-U-Turn sampler.
 
-use std::collections::HashMap;
+mod convergence;
+mod density;
 
-use nuts_rs::{Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings};
+use nuts_rs::{Chain, CpuMath, DiagNutsSettings, Settings};
 use rayon::prelude::*;
 
-use super::convergence;
-use super::likelihood::{Likelihood, Objective};
+use super::likelihood::Likelihood;
 use super::{Prior, Role, Space};
-use crate::gp::math::linalg::{self, Matrix};
-use crate::gp::math::optimise::{self, Evaluation, Search};
-use crate::gp::math::{random, simd, stats};
-use crate::gp::{Error, Progress, Result, Subject, Warning};
+use crate::gp::math::{random, stats};
+use crate::gp::{Progress, Result, Subject, Warning};
+use density::{Density, Rounded};
 
 pub const CHAINS: usize = 4;
 const WARM_UP: usize = 100;
@@ -35,117 +34,6 @@ pub struct Sample {
     pub draws: Vec<Vec<f64>>,
     pub summaries: Vec<Summary>,
     pub divergences: usize,
-}
-
-/// The posterior density over unbounded coordinates, which a logistic curve maps into the box.
-#[derive(Clone, Copy)]
-struct Density<'a> {
-    objective: &'a Objective<'a>,
-    space: &'a Space<'a>,
-    priors: &'a [Prior],
-    bounds: &'a [(f64, f64)],
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-struct Failure(#[from] Error);
-
-impl LogpError for Failure {
-    fn is_recoverable(&self) -> bool {
-        matches!(self.0, Error::NotPositiveDefinite)
-    }
-}
-
-impl Density<'_> {
-    /// The position in the box, and the share of the way across it.
-    fn position(&self, unbounded: &[f64]) -> (Vec<f64>, Vec<f64>) {
-        let shares = unbounded.iter().map(|x| 1.0 / (1.0 + (-x).exp()));
-        shares.zip(self.bounds).map(|(share, (low, high))| (low + share * (high - low), share)).unzip()
-    }
-
-    /// The negative log density, and its gradient.
-    fn misfit(&self, unbounded: &[f64]) -> Result<Evaluation> {
-        let (position, shares) = self.position(unbounded);
-        let Some((mut misfit, mut slopes)) = self.objective.evaluate(&position)? else { return Ok(None) };
-        for (slot, share) in shares.into_iter().enumerate() {
-            let (value, stretch) = self.space.value(slot, position[slot]);
-            let (prior, prior_slope) = self.priors[slot].log_density(value);
-            let (low, high) = self.bounds[slot];
-            misfit -= prior + stretch.ln() + (share * (1.0 - share)).ln();
-            let by_position = slopes[slot] - prior_slope * stretch - f64::from(self.space.is_logarithmic(slot));
-            slopes[slot] = by_position * (high - low) * share * (1.0 - share) - 1.0 + 2.0 * share;
-        }
-        Ok((misfit + slopes.iter().sum::<f64>()).is_finite().then_some((misfit, slopes)))
-    }
-}
-
-/// The density over coordinates in which it is round at its peak. A variance and its length lie on a narrow
-/// ridge, along which the sampler would otherwise take many small steps.
-#[derive(Clone)]
-struct Rounded<'a> {
-    density: Density<'a>,
-    peak: Vec<f64>,
-    /// The symmetric root of the inverse curvature there.
-    root: Matrix,
-}
-
-impl<'a> Rounded<'a> {
-    fn new(density: Density<'a>, start: &[f64], progress: Progress) -> Result<Self> {
-        let shares = start
-            .iter()
-            .zip(density.bounds)
-            .map(|(x, (low, high))| ((x - low) / (high - low).max(1e-300)).clamp(0.02, 0.98));
-        let start: Vec<f64> = shares.map(|share| (share / (1.0 - share)).ln()).collect();
-        let search =
-            Search { function: &|at| density.misfit(at), bounds: &vec![(-30.0, 30.0); start.len()], tolerance: 1e-3 };
-        let peak = search.run(&start, &mut None, progress)?.ok_or(Error::NotPositiveDefinite)?.position;
-        // Even where the data say nothing, the logistic curve alone bends this much.
-        let root = search
-            .curvature(&peak)?
-            .and_then(|hessian| optimise::with_eigenvalues(&hessian, |value| value.max(0.5).powf(-0.5)));
-        Ok(Self { density, root: root.unwrap_or_else(|| linalg::identity(peak.len()) * 0.01), peak })
-    }
-
-    fn unbounded(&self, round: &[f64]) -> Vec<f64> {
-        self.peak
-            .iter()
-            .enumerate()
-            .map(|(slot, peak)| peak + simd::dot(linalg::column(&self.root, slot), round))
-            .collect()
-    }
-}
-
-impl HasDims for Rounded<'_> {
-    fn dim_sizes(&self) -> HashMap<String, u64> {
-        HashMap::from([("unconstrained_parameter".into(), self.dim() as u64)])
-    }
-}
-
-impl CpuLogpFunc for Rounded<'_> {
-    type LogpError = Failure;
-    type FlowParameters = ();
-    type ExpandedVector = Vec<f64>;
-
-    fn dim(&self) -> usize {
-        self.peak.len()
-    }
-
-    fn logp(&mut self, round: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Failure> {
-        let (misfit, slopes) = self.density.misfit(&self.unbounded(round))?.ok_or(Error::NotPositiveDefinite)?;
-        gradient
-            .iter_mut()
-            .enumerate()
-            .for_each(|(slot, slope)| *slope = -simd::dot(linalg::column(&self.root, slot), &slopes));
-        Ok(-misfit)
-    }
-
-    fn expand_vector<R: rand::Rng + ?Sized>(
-        &mut self,
-        _: &mut R,
-        round: &[f64],
-    ) -> std::result::Result<Vec<f64>, CpuMathError> {
-        Ok(round.to_vec())
-    }
 }
 
 /// About `count` draws in all. The trend's coefficients are integrated out under a flat prior.

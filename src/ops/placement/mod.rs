@@ -1,16 +1,20 @@
 //! From `at` and `block` to targets.
 
-use rayon::prelude::*;
-use serde_json::value::RawValue;
+mod block;
+mod named;
+mod regions;
+mod shapes;
 
-use super::kernel::find_name;
 use super::rows::{self, Complete};
-use super::{Context, Fitted, coordinates, only_for, positive, regions};
-use crate::geo::{Area, Crs, Grid, Mask};
+use super::{Context, Fitted, coordinates, only_for};
+use crate::geo::Crs;
 use crate::gp::math::linalg;
 use crate::gp::solver::Cost;
-use crate::gp::{Points, Progress, Supports, Targets};
-use crate::wire::{self, At, Block, Failure, Format, GridReply, GridSpec, PointList, Result, Warning, limits};
+use crate::gp::{Points, Supports, Targets};
+use crate::wire::{At, Block, Failure, Format, GridReply, PointList, Result, Warning, limits};
+use block::Lattice;
+use named::{covariates, fixed_inputs, with_covariates};
+use shapes::{areas, geojson_cost, grid, unmasked};
 
 pub struct Placement {
     pub targets: Targets,
@@ -198,34 +202,6 @@ impl Placement {
     }
 }
 
-/// The points of a block, from its centre.
-struct Lattice {
-    offsets: Vec<Vec<f64>>,
-    sides: usize,
-}
-
-impl Lattice {
-    fn new(block: &Block, fitted: &Fitted) -> Result<Self> {
-        let sides = limits::within(block.size.len(), 1, fitted.rows.frame.inputs, "sides of a block", "/block/size")?;
-        let per_side = block.points_per_side.unwrap_or(4);
-        limits::within(
-            per_side.saturating_pow(sides as u32),
-            1,
-            limits::BLOCK_POINTS,
-            "points in a block",
-            "/block/points_per_side",
-        )?;
-        let mut offsets = vec![Vec::new()];
-        for (side, &size) in block.size.iter().enumerate() {
-            let size = positive(size, &format!("/block/size/{side}"))?;
-            let steps = (0..per_side).map(|step| size * ((step as f64 + 0.5) / per_side as f64 - 0.5));
-            offsets =
-                steps.flat_map(|step| offsets.iter().map(move |offset| [&offset[..], &[step]].concat())).collect();
-        }
-        Ok(Self { offsets, sides })
-    }
-}
-
 fn listed(points: &PointList, inputs: usize, crs: Option<Crs>) -> Result<Centres> {
     if let Some(index) = points.widths.iter().position(|&width| width as usize != inputs) {
         let detail = format!("the point has {} values, but the model has {inputs} inputs", points.widths[index]);
@@ -235,109 +211,4 @@ fn listed(points: &PointList, inputs: usize, crs: Option<Crs>) -> Result<Centres
     let inputs =
         (0..inputs).map(|input| points.coordinates.iter().skip(input).step_by(inputs).copied().collect()).collect();
     Ok(Centres { inputs, crs, kept: (0..len).collect(), len })
-}
-
-fn grid(spec: &GridSpec) -> Result<Grid> {
-    let [west, south, east, north] = spec.bounds;
-    if west >= east || south >= north {
-        return Err(Failure::invalid(
-            "/at/grid/bounds",
-            "bounds are [xmin, ymin, xmax, ymax], each minimum below its maximum",
-        ));
-    }
-    only_for(spec.mask_crs.is_some() && spec.mask.is_none(), "/at/grid/mask_crs", "a grid with a `mask`")?;
-    Ok(Grid::covering(spec.bounds, positive(spec.cell, "/at/grid/cell")?))
-}
-
-fn geojson_cost(text: Option<&RawValue>) -> Cost {
-    super::reading_cost(4 * text.map_or(0, |text| text.get().len()))
-}
-
-fn areas(geojson: &RawValue, pointer: &str) -> Result<Vec<Area>> {
-    Area::from_geojson(geojson.get()).map_err(|detail| Failure::invalid(pointer, detail))
-}
-
-/// Centres go to the mask's CRS, since polygons around a pole or over the date line do not survive the other way.
-fn unmasked(grid: &Grid, spec: &GridSpec, crs: Option<&Crs>, progress: Progress) -> Result<Vec<usize>> {
-    let Some(geojson) = &spec.mask else { return Ok((0..grid.cells()).collect()) };
-    let own = coordinates::parse(spec.mask_crs.as_deref(), "/at/grid/mask_crs")?;
-    only_for(own.is_some() && crs.is_none(), "/at/grid/mask_crs", "a model that has a `crs`")?;
-    let areas = areas(geojson, "/at/grid/mask")?;
-    let mask = Mask::new(&areas);
-    let turns: &[f64] =
-        if own.as_ref().or(crs).is_some_and(Crs::is_geographic) { &[0.0, -360.0, 360.0] } else { &[0.0] };
-    let is_inside = |&cell: &usize| {
-        let centre =
-            crs.zip(own.as_ref()).map_or(Ok(grid.centre(cell)), |(from, to)| from.project(to, grid.centre(cell)));
-        progress.check().is_ok() && centre.is_ok_and(|[x, y]| turns.iter().any(|turn| mask.contains([x + turn, y])))
-    };
-    let kept: Vec<usize> = (0..grid.cells()).into_par_iter().with_min_len(4096).filter(is_inside).collect();
-    progress.check()?;
-    if kept.is_empty() {
-        let [(west, east), (south, north)] = [0, 1].map(|axis| areas[0].span(axis));
-        let detail = format!(
-            "the mask covers no cell's centre; it spans [{west}, {south}, {east}, {north}], so if that is in another CRS than the grid, give `mask_crs`"
-        );
-        return Err(Failure::invalid("/at/grid/mask", detail));
-    }
-    Ok(kept)
-}
-
-/// The values that a map gives the inputs after its two.
-fn fixed_inputs(at: &At, fitted: &Fitted) -> Result<Vec<f64>> {
-    let names = fitted
-        .reply
-        .spec
-        .inputs
-        .get(2..)
-        .ok_or_else(|| Failure::invalid("/at", "a grid or regions need a model with two inputs; use `points`"))?;
-    by_name(at.fixed.iter().map(|(name, value)| (name, value.0)), names, "/at/fixed")
-}
-
-fn covariates(at: &At, fitted: &Fitted, len: usize) -> Result<Vec<Vec<f64>>> {
-    if let Some((name, values)) = at.covariates.iter().find(|(_, values)| values.len() != len) {
-        let detail = format!("`{name}` has {} values for {len} targets", values.len());
-        return Err(Failure::invalid(format!("/at/covariates{}", wire::pointer_step(name)), detail));
-    }
-    let given = at
-        .covariates
-        .iter()
-        .map(|(name, values)| (name, values.iter().map(|value| value.unwrap_or(f64::NAN)).collect()));
-    by_name(given, &fitted.reply.spec.mean.covariates, "/at/covariates")
-}
-
-/// One value for each name, in the order of the names.
-fn by_name<'a, T: Clone>(
-    given: impl Iterator<Item = (&'a String, T)>,
-    names: &[String],
-    pointer: &str,
-) -> Result<Vec<T>> {
-    let mut values = vec![None; names.len()];
-    for (name, value) in given {
-        let unknown = || {
-            Failure::invalid(
-                format!("{pointer}{}", wire::pointer_step(name)),
-                format!("the model has no use for `{name}` here"),
-            )
-        };
-        values[find_name(names, name).ok_or_else(unknown)?] = Some(value);
-    }
-    let missing = |name: &String| {
-        Failure::invalid(pointer, format!("the model needs `{name}` at the targets; give it in `{pointer}`"))
-    };
-    values.into_iter().zip(names).map(|(value, name)| value.ok_or_else(|| missing(name))).collect()
-}
-
-/// The items whose entry of the reply has every covariate.
-fn with_covariates(
-    items: std::ops::Range<usize>,
-    covariates: &[Vec<f64>],
-    entry: impl Fn(&usize) -> usize,
-) -> Result<Vec<usize>> {
-    let kept: Vec<usize> = items.filter(|item| covariates.iter().all(|values| !values[entry(item)].is_nan())).collect();
-    if kept.is_empty() {
-        Err(Failure::invalid("/at/covariates", "no target has a value for every covariate"))
-    } else {
-        Ok(kept)
-    }
 }

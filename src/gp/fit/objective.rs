@@ -1,0 +1,78 @@
+//! The negative log-likelihood of one set of rows, as a function of the optimiser's coordinates.
+
+use super::Space;
+use crate::gp::math::linalg::Matrix;
+use crate::gp::math::optimise::{Evaluation, Minimum, Search};
+use crate::gp::solver::Solver;
+use crate::gp::{Error, Posterior, Problem, Progress, Result};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub struct Objective<'a> {
+    pub problem: Problem,
+    pub space: &'a Space<'a>,
+    pub solver: Box<dyn Solver>,
+    pub restricted: bool,
+    pub tolerance: f64,
+    pub progress: Progress<'a>,
+}
+
+impl Objective<'_> {
+    fn posterior(&self, position: &[f64]) -> Result<Option<(f64, Posterior)>> {
+        let system = self.problem.system.at(&self.space.values(position));
+        match self
+            .solver
+            .factor(&system, self.progress)
+            .and_then(|factor| Posterior::new(&self.problem, factor, self.progress))
+        {
+            Ok(posterior) => Ok(Some((
+                -if self.restricted { posterior.restricted_log_likelihood } else { posterior.log_likelihood },
+                posterior,
+            ))),
+            // A sparse factor outgrows the limit where the lengths are too long.
+            Err(Error::NotPositiveDefinite | Error::OutOfMemory { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn evaluate(&self, position: &[f64]) -> Result<Evaluation> {
+        let Some((value, posterior)) = self.posterior(position)? else { return Ok(None) };
+        let mut gradient = posterior.gradient(self.restricted, position.len(), self.progress)?;
+        gradient.iter_mut().enumerate().for_each(|(slot, slope)| *slope *= -self.space.value(slot, position[slot]).1);
+        Ok(gradient.iter().all(|slope| slope.is_finite()).then_some((value, gradient)))
+    }
+
+    /// The best of some positions, with no work if there is only one.
+    pub fn best(&self, positions: Vec<Vec<f64>>) -> Result<Option<Vec<f64>>> {
+        if positions.len() == 1 {
+            return Ok(positions.into_iter().next());
+        }
+        let mut scored = Vec::new();
+        for position in positions {
+            scored.extend(self.posterior(&position)?.map(|(value, _)| (value, position)));
+        }
+        Ok(scored.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, position)| position))
+    }
+
+    /// Also tells whether the search met a matrix that it could not factor.
+    pub fn descend(
+        &self,
+        start: &[f64],
+        curvature: &mut Option<Matrix>,
+        progress: Progress,
+    ) -> Result<(Option<Minimum>, bool)> {
+        let stumbled = AtomicBool::new(false);
+        let function =
+            |position: &[f64]| self.evaluate(position).inspect(|found| _ = stumbled.fetch_or(found.is_none(), Relaxed));
+        let search = Search { function: &function, bounds: &self.space.bounds(), tolerance: self.tolerance };
+        Ok((search.run(start, curvature, progress)?, stumbled.into_inner()))
+    }
+
+    pub fn curvature(&self, position: &[f64]) -> Result<Option<Matrix>> {
+        Search {
+            function: &|position| self.evaluate(position),
+            bounds: &self.space.bounds(),
+            tolerance: self.tolerance,
+        }
+        .curvature(position)
+    }
+}

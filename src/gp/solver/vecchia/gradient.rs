@@ -1,0 +1,63 @@
+//! The derivatives of the approximate likelihood.
+
+use super::columns::{Lower, Quad, WIDTH};
+use super::latent::On;
+use super::prior::Field;
+use super::{VecchiaFactor, columns, prior};
+use crate::gp::math::simd::vectorised;
+use crate::gp::math::tiles;
+use crate::gp::solver::Solved;
+use crate::gp::{Progress, Result};
+use rayon::prelude::*;
+
+impl VecchiaFactor {
+    pub(super) fn add_gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()> {
+        let (graph, width, columns) = (&*self.graph, self.prior.width, solved.values.ncols());
+        let mut spreads = Vec::new();
+        let mut by_noise = 0.0;
+        if let Some(latent) = &self.latent {
+            spreads.resize(graph.len() * width, 0.0);
+            let keep = |position: usize, of_parents: &[f64], own: f64| {
+                spreads[position * width..][..of_parents.len()].copy_from_slice(of_parents);
+                spreads[(position + 1) * width - 1] = own;
+            };
+            let variances = latent.variances(graph, &self.prior, keep, progress.part(0.0, 0.5))?;
+            let trace: f64 = latent.inverse_diagonal(variances).sum();
+            by_noise = 0.5 * (solved.weights.iter().map(|weight| weight * weight).sum::<f64>() - trace);
+        }
+        let quad = |position: usize, columns: &std::ops::Range<usize>| -> Quad {
+            std::array::from_fn(|lane| {
+                if lane < columns.len() { self.latent_mean(solved, position, columns.start + lane) } else { 0.0 }
+            })
+        };
+        let means: Vec<Vec<Quad>> = tiles(columns, WIDTH)
+            .iter()
+            .map(|tile| (0..graph.len()).into_par_iter().map(|position| quad(position, tile)).collect())
+            .collect();
+        // Row w of W enters as ln w_own − ½ wᵀ (Z + Σ μμᵀ) w, with μ and Z the latent mean and covariance.
+        let pull = |position: usize, out: &mut [f64]| {
+            let prior = On(graph, &self.prior);
+            let row = prior.row(position);
+            out.iter_mut()
+                .zip(spreads.get(position * width..).unwrap_or_default())
+                .for_each(|(out, spread)| *out = -spread);
+            out[width - 1] += row.diagonal.recip();
+            vectorised!(for means in &means {
+                let white = columns::plus_scaled(row.gather(means), row.diagonal, &means[position]);
+                let along = |member: usize| (0..WIDTH).map(|lane| white[lane] * means[member][lane]).sum::<f64>();
+                out.iter_mut().zip(row.parents).for_each(|(out, &parent)| *out -= along(parent as usize));
+                out[width - 1] -= along(position);
+            });
+        };
+        let field = Field { kernel: &self.system.kernel, points: &self.layout.points, nuggets: &self.nuggets };
+        let by_nugget = prior::add_gradient(&field, graph, pull, gradient, progress.part(0.5, 1.0))?;
+        if let Some(slot) = self.system.noise.common.slot {
+            let share = self
+                .latent
+                .as_ref()
+                .map_or(1.0, |latent| self.nuggets[0] / (self.nuggets[0] + latent.precisions[0].recip()));
+            gradient[slot] += share * by_nugget + (1.0 - share) * by_noise;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,31 @@
+//! The points of a block, from its centre.
+
+use crate::ops::{Fitted, positive};
+use crate::wire::{Block, Result, limits};
+
+pub struct Lattice {
+    pub offsets: Vec<Vec<f64>>,
+    pub sides: usize,
+}
+
+impl Lattice {
+    pub fn new(block: &Block, fitted: &Fitted) -> Result<Self> {
+        let sides = limits::within(block.size.len(), 1, fitted.rows.frame.inputs, "sides of a block", "/block/size")?;
+        let per_side = block.points_per_side.unwrap_or(4);
+        limits::within(
+            per_side.saturating_pow(sides as u32),
+            1,
+            limits::BLOCK_POINTS,
+            "points in a block",
+            "/block/points_per_side",
+        )?;
+        let mut offsets = vec![Vec::new()];
+        for (side, &size) in block.size.iter().enumerate() {
+            let size = positive(size, &format!("/block/size/{side}"))?;
+            let steps = (0..per_side).map(|step| size * ((step as f64 + 0.5) / per_side as f64 - 0.5));
+            offsets =
+                steps.flat_map(|step| offsets.iter().map(move |offset| [&offset[..], &[step]].concat())).collect();
+        }
+        Ok(Self { offsets, sides })
+    }
+}

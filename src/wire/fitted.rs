@@ -1,0 +1,89 @@
+//! Fitted models.
+
+use super::Warning;
+use super::{ModelSpec, SolverType};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = Model)]
+pub struct ModelReply {
+    pub id: String,
+    pub name: Option<String>,
+    pub created_at: String,
+    /// The request, with every default filled in and every parameter a number.
+    pub spec: ModelSpec,
+    pub solver: SolverType,
+    pub rows_used: usize,
+    /// At the generalised least-squares mean, with the Jacobian of any transform.
+    pub log_likelihood: f64,
+    pub aic: f64,
+    pub bic: f64,
+    /// Of the mean, in the units of the inputs and covariates.
+    pub coefficients: Vec<Coefficient>,
+    #[serde(flatten)]
+    pub shape: VariogramShape,
+    /// The parameters that were estimated.
+    pub parameters: Vec<Estimated>,
+    /// With no kernel given: those that were tried, the chosen one first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<Candidate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approximation: Option<Approximation>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Coefficient {
+    pub name: String,
+    pub value: f64,
+    pub standard_error: f64,
+}
+
+/// Only a stationary kernel has these.
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+pub struct VariogramShape {
+    /// The variance of the kernel and the noise together.
+    pub sill: Option<f64>,
+    /// The noise, and any `nugget` term.
+    pub nugget: Option<f64>,
+    /// Where the correlation falls to 5% in the longest direction, or to zero if it does.
+    pub practical_range: Option<f64>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Estimated {
+    /// Its place in `spec`.
+    pub pointer: String,
+    /// The estimate, or the posterior median.
+    pub value: f64,
+    pub posterior: Option<PosteriorSummary>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct PosteriorSummary {
+    pub mean: f64,
+    pub sd: f64,
+    pub median: f64,
+    pub interval_95: [f64; 2],
+    pub r_hat: Option<f64>,
+    pub effective_sample_size: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Candidate {
+    pub description: String,
+    /// The negative log-likelihood on the rows that were compared, plus a penalty for each parameter.
+    pub score: f64,
+}
+
+/// How far `vecchia` is from a better answer at sample targets, as root mean squares in units of the sd.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Approximation {
+    pub neighbours: usize,
+    pub mean_error: f64,
+    pub sd_error: f64,
+}
