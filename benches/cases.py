@@ -86,7 +86,7 @@ class Case:
         def number(value: float) -> float | Json:
             return {} if fitted else value
 
-        length = [{}] * self.inputs if fitted and self.inputs > 2 else number(self.length)
+        length: object = [{}] * self.inputs if fitted and self.inputs > 2 else number(self.length)
         radial = {"variance": number(1), "length_scale": length}
         matern = {"type": "matern", "nu": self.nu, **radial}
         kernels = {
@@ -115,5 +115,5 @@ class Case:
 
     @property
     def kriging_flops(self) -> float:
-        """One factorisation, and a triangular solve for each target."""
-        return self.rows**2 * (self.rows / 3 + self.targets)
+        """A triangular solve for each target."""
+        return self.rows**2 * self.targets

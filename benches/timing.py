@@ -103,3 +103,8 @@ def product_rate() -> float:
     """Flops a second of NumPy's OpenBLAS on all cores."""
     matrix = np.random.default_rng(0).random((3000, 3000))
     return 2 * 3000**3 / time_peer("NumPy", lambda: matrix @ matrix)[0]
+
+
+def drawing_flops(rows: int, targets: int) -> float:
+    """Of the targets' joint covariance, and its Cholesky factor."""
+    return targets * (rows**2 + rows * targets + targets**2 / 3)

@@ -1,4 +1,4 @@
-"""Kriging with given parameters, from rows to results. Our times include sending the rows and storing the model."""
+"""Kriging with given parameters. Rows that say "from rows" include sending them, and storing the model."""
 
 import numpy as np
 
@@ -13,10 +13,23 @@ JOBS = Jobs()
 EARTH_RADIUS = 6_371_008.8
 
 
+def predicted(service: Service, model: Json, request: Json) -> Array:
+    reply = service.ask(model, "predict", request)
+    return np.array([reply[output] for output in request.get("outputs", ["mean", "sd"])])
+
+
 def krige(service: Service, case: Case, request: Json | None = None, **changes: object) -> Array:
-    request = {**case.at, "outputs": ["mean", "sd"], **(request or {})}
-    reply = service.ask(service.fit(case.dataset, {**case.spec(), **changes}), "predict", request)
-    return np.array([reply[output] for output in request["outputs"]])
+    return predicted(service, service.fit(case.dataset, {**case.spec(), **changes}), {**case.at, **(request or {})})
+
+
+@JOBS.each("Factor and store, {}", Case(50, 2), Case(2000, 2), Case(2000, 10))
+def factor(service: Service, case: Case) -> Row:
+    return race(
+        lambda: service.fit(case.dataset, case.spec())["log_likelihood"],
+        {"scikit-learn, not storing": lambda: scikit.fixed(case).log_marginal_likelihood_value_},
+        same,
+        case.rows**3 / 3,
+    )
 
 
 @JOBS.each(
@@ -26,21 +39,24 @@ def krige(service: Service, case: Case, request: Json | None = None, **changes: 
     Case(600, 1, "periodic"),
 )
 def exact(service: Service, case: Case) -> Row:
-    peers: dict[str, Work] = {"scikit-learn": lambda: scikit.predict(case)}
-    if case.family.startswith(("Matérn 1.5", "exponential", "squared")):
+    model, peer = service.fit(case.dataset, case.spec()), scikit.fixed(case)
+    peers: dict[str, Work] = {"scikit-learn": lambda: peer.predict(case.places, return_std=True)}
+    if case.rows < 100:
         peers["GPBoost"] = lambda: boost.predict(case)
     if case.inputs == 1 and case.family != "periodic":
         peers["celerite2"] = lambda: series.predict(case)
-    return race(lambda: krige(service, case), peers, same, case.kriging_flops)
+    return race(
+        lambda: predicted(service, model, case.at), peers, same, case.kriging_flops * (model["solver"] == "dense")
+    )
 
 
-@JOBS.each("10,000 means, {}", Case(50_000, 1, "exponential"))
+@JOBS.each("10,000 means from rows, {}", Case(50_000, 1, "exponential"))
 def series_means(service: Service, case: Case) -> Row:
     peers = {"celerite2": lambda: series.fixed(case).predict(case.values, case.places[:, 0])}
     return race(lambda: krige(service, case, {"outputs": ["mean"]})[0], peers, same)
 
 
-@JOBS.each("1,000 means and sds, {}", *(Case(50_000, inputs, targets=1000) for inputs in (1, 2, 10)))
+@JOBS.each("1,000 means and sds from rows, {}", *(Case(50_000, inputs, targets=1000) for inputs in (1, 2, 10)))
 def approximate(service: Service, case: Case) -> Row:
     peers = {"GPBoost": lambda: boost.predict(case)[0]}
     if case.inputs == 1:
@@ -59,15 +75,17 @@ def with_trend(service: Service, case: Case, has_trend: bool) -> Row:
     return race(lambda: krige(service, case, mean=mean), peers, same, case.kriging_flops)
 
 
-JOBS.each("Ordinary kriging of 10,000, {}", Case(50, 2, "spherical"), Case(500, 2, "spherical"))(
+JOBS.each("Ordinary kriging of 10,000 from rows, {}", Case(50, 2, "spherical"), Case(500, 2, "spherical"))(
     lambda service, case: with_trend(service, case, False)
 )
-JOBS.each("Universal kriging of 10,000, {}", Case(500, 2, "exponential"))(
+JOBS.each("Universal kriging of 10,000 from rows, {}", Case(500, 2, "exponential"))(
     lambda service, case: with_trend(service, case, True)
 )
 
 
-@JOBS.each("2,000 blocks of 16 points, {}", Case(50, 2, "exponential", 2000), Case(1000, 2, "exponential", 2000))
+@JOBS.each(
+    "2,000 blocks of 16 points from rows, {}", Case(50, 2, "exponential", 2000), Case(1000, 2, "exponential", 2000)
+)
 def blocks(service: Service, case: Case) -> Row:
     return race(
         lambda: krige(service, case, {"block": {"size": [0.04, 0.04]}}, mean={"type": "constant"})[0],
@@ -78,12 +96,13 @@ def blocks(service: Service, case: Case) -> Row:
 
 @JOBS.each("Covariance of 1,000, as Arrow, {}", Case(2000, 2, targets=1000))
 def covariance(service: Service, case: Case) -> Row:
-    def ours() -> Array:
-        request = {**case.at, "outputs": ["covariance"]}
-        return service.ask_arrow(service.fit(case.dataset, case.spec()), "predict", request)[case.inputs :]
-
-    peers = {"scikit-learn": lambda: scikit.fixed(case).predict(case.places, return_cov=True)[1]}
-    return race(ours, peers, same, case.kriging_flops + case.targets**2 * case.rows)
+    model, peer = service.fit(case.dataset, case.spec()), scikit.fixed(case)
+    return race(
+        lambda: service.ask_arrow(model, "predict", {**case.at, "outputs": ["covariance"]})[case.inputs :],
+        {"scikit-learn": lambda: peer.predict(case.places, return_cov=True)[1]},
+        same,
+        case.kriging_flops + case.targets**2 * case.rows,
+    )
 
 
 def transformed(service: Service, case: Case, transform: Json) -> Row:
@@ -109,16 +128,18 @@ def transformed(service: Service, case: Case, transform: Json) -> Row:
     return race(ours, {"scikit-learn": theirs}, same, case.kriging_flops)
 
 
-JOBS.each("Log transform, 10,000, {}", Case(600, 2))(lambda service, case: transformed(service, case, {"type": "log"}))
-JOBS.each("Box-Cox transform, 10,000, {}", Case(600, 2))(
+JOBS.each("Log transform, 10,000 from rows, {}", Case(600, 2))(
+    lambda service, case: transformed(service, case, {"type": "log"})
+)
+JOBS.each("Box-Cox transform, 10,000 from rows, {}", Case(600, 2))(
     lambda service, case: transformed(service, case, {"type": "box_cox", "lambda": 0.3})
 )
 
 
-@JOBS.each("On the sphere, 10,000, {}", Case(600, 2))
+@JOBS.each("On the sphere, 10,000 from rows, {}", Case(600, 2))
 def sphere(service: Service, case: Case) -> Row:
     """The peer works on chords through a unit sphere, as we do."""
-    points, places = (np.ascontiguousarray([360, 140] * (unit - 0.5)) for unit in (case.points, case.places))
+    points, places = (np.ascontiguousarray((unit - 0.5) * [360, 140]) for unit in (case.points, case.places))
     dataset = {"crs": "EPSG:4326", "columns": {"x0": points[:, 0].copy(), "x1": points[:, 1].copy(), "z": case.values}}
     spec = case.spec()
     spec["kernel"]["length_scale"] *= EARTH_RADIUS

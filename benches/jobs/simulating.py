@@ -3,7 +3,7 @@
 from cases import Case
 from peers import geostatistics, scikit, series
 from service import Service
-from timing import Jobs, Row, race
+from timing import Jobs, Row, drawing_flops, race
 
 JOBS = Jobs()
 
@@ -19,7 +19,7 @@ def conditional(service: Service, case: Case) -> Row:
     return race(
         lambda: service.ask_arrow(model, "simulate", {**case.at, "count": 100}),
         {"scikit-learn": lambda: scikit.draws(peer, case.places, 100)},
-        flops=case.targets * (case.rows**2 + case.rows * case.targets + case.targets**2 / 3),
+        flops=drawing_flops(case.rows, case.targets) * (case.inputs > 1),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from inputs import Array, Inputs, inside
 from peers import geostatistics, scikit
 from service import Json, Service
-from timing import Jobs, Row, as_likely, race, same, timed
+from timing import Jobs, Row, as_likely, drawing_flops, race, same, timed
 
 JOBS = Jobs()
 SLOPE: Json = {"inputs": ["x", "y"], "target": "slope"}
@@ -46,7 +46,9 @@ def story(service: Service, inputs: Inputs, count: int | None, exact_map: bool) 
             scikit.glacier(subsample), inputs.cells, 100
         )[0]
     }
-    return race(ours, peers, same if count and exact_map else None)
+    cells = len(inputs.cells)
+    flops = count**3 / 3 + drawing_flops(count, cells) + exact_map * count**2 * cells if count else 0
+    return race(ours, peers, same if count and exact_map else None, flops)
 
 
 JOBS["Story, 4,000 rows"] = partial(story, count=4000, exact_map=False)

@@ -57,10 +57,6 @@ def fitted(case: Case) -> GaussianProcessRegressor:
     )
 
 
-def predict(case: Case) -> Array:
-    return np.array(fixed(case).predict(case.places, return_std=True))
-
-
 def cross_validate(case: Case, folds: int) -> float:
     fold = np.arange(case.rows) % folds
     errors = [
