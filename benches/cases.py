@@ -10,6 +10,7 @@ from inputs import Array, random_waves
 from service import Json
 
 PERIOD = 0.07
+TAPER = 0.03
 # Of the data that each family is tried on.
 SMOOTHNESS = {"exponential": 0.5, "spherical": 0.5, "Matérn 0.8": 0.8, "Matérn 2.5": 2.5, "squared exponential": np.inf}
 
@@ -93,6 +94,7 @@ class Case:
             "squared exponential": {"type": "squared_exponential", **radial},
             "rational quadratic": {"type": "rational_quadratic", "alpha": number(2), **radial},
             "spherical": {"type": "spherical", **radial},
+            "tapered Matérn": {"type": "product", "terms": [matern, {"type": "wendland", "length_scale": TAPER}]},
             "periodic": {"type": "periodic", **radial, "length_scale": number(1), "period": number(PERIOD)},
             "linear + Matérn": {
                 "type": "sum",

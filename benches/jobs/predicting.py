@@ -56,12 +56,16 @@ def series_means(service: Service, case: Case) -> Row:
     return race(lambda: krige(service, case, {"outputs": ["mean"]})[0], peers, same)
 
 
-@JOBS.each("1,000 means and sds from rows, {}", *(Case(50_000, inputs, targets=1000) for inputs in (1, 2, 10)))
+@JOBS.each(
+    "1,000 means and sds from rows, {}",
+    *(Case(50_000, inputs, targets=1000) for inputs in (1, 2, 10)),
+    Case(20_000, 2, "tapered Matérn", 1000),
+)
 def approximate(service: Service, case: Case) -> Row:
     peers = {"GPBoost": lambda: boost.predict(case)[0]}
     if case.inputs == 1:
         peers["celerite2"] = lambda: series.predict(case)[0]
-    solver = {"type": "vecchia" if case.inputs > 1 else "auto"}
+    solver = {"type": "vecchia" if case.inputs > 2 else "auto"}
     return race(lambda: krige(service, case, solver=solver)[0], peers, as_close_to(case.held_out))
 
 

@@ -1,4 +1,4 @@
-"""Each operation on each solver that serves many rows. No peer does these jobs at this size."""
+"""Each operation on each solver that serves many rows. The other sections hold those that a peer can match."""
 
 from functools import partial
 

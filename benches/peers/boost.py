@@ -4,11 +4,14 @@ import gpboost
 import numpy as np
 import pandas as pd
 
-from cases import Case
+from cases import TAPER, Case
 from inputs import Array, map_points
 
 
 def model(case: Case, fitted: bool) -> gpboost.GPModel:
+    if case.family == "tapered Matérn":
+        taper = {"gp_approx": "tapering", "cov_fct_taper_range": TAPER, "cov_fct_taper_shape": 1.0}
+        return gpboost.GPModel(gp_coords=case.points, cov_function="matern", cov_fct_shape=case.nu, **taper)
     name = "gaussian" if case.nu == np.inf else "matern"
     return gpboost.GPModel(
         gp_coords=case.points,

@@ -3,14 +3,16 @@
 
 use std::ops::Range;
 
+use super::simd::vectorised;
 use crate::gp::Points;
 
 const LEAF_SIZE: usize = 32;
 
 pub struct Tree {
     dims: usize,
-    /// The points in tree order, and the index that each had. Within a leaf the indices rise.
-    points: Points,
+    /// The points in tree order, and the index that each had. Within a leaf the indices rise. Each axis has a leaf's
+    /// room to spare, so that any leaf can be read at full size.
+    axes: Vec<Vec<f64>>,
     indices: Vec<u32>,
     /// Nodes in heap order: the children of `k` are `2k + 1` and `2k + 2`.
     nodes: Vec<Node>,
@@ -64,7 +66,8 @@ impl Tree {
                 };
             }
         }
-        Self { dims, points: sorted, indices, nodes, boxes }
+        let axes = (0..dims).map(|axis| [sorted.axis(axis), &[0.0; LEAF_SIZE]].concat()).collect();
+        Self { dims, axes, indices, nodes, boxes }
     }
 
     /// The indices in an order that keeps near points together.
@@ -120,11 +123,10 @@ impl Tree {
     ) {
         let (left, right) = (2 * node + 1, 2 * node + 2);
         if left < self.nodes.len() {
-            let mut children = [left, right].map(|child| (self.gap_squared(child, query, before), child));
-            if children[1].0 < children[0].0 {
-                children.swap(0, 1);
-            }
-            for (gap, child) in children {
+            let (first, second) = (self.gap_squared(left, query, before), self.gap_squared(right, query, before));
+            for (gap, child) in
+                if second < first { [(second, right), (first, left)] } else { [(first, left), (second, right)] }
+            {
                 if gap < *limit {
                     self.visit(child, query, before, limit, each);
                 }
@@ -132,19 +134,25 @@ impl Tree {
             return;
         }
         let rows = self.nodes[node].rows.clone();
-        let mut distances = [0.0; LEAF_SIZE];
-        for (axis, &centre) in query.iter().enumerate() {
-            for (sum, x) in distances.iter_mut().zip(&self.points.axis(axis)[rows.clone()]) {
-                *sum += (x - centre) * (x - centre);
+        let reach = *limit;
+let (distances, mut near) = vectorised!({ let mut distances = [0.0; LEAF_SIZE];
+            for (values, &centre) in self.axes.iter().zip(query) {
+                let values: &[f64; LEAF_SIZE] = values[rows.start..].first_chunk().expect("axes have room to spare");
+                for lane in 0..LEAF_SIZE { distances[lane] += (values[lane] - centre) * (values[lane] - centre); }
             }
-        }
-        for (&index, distance_squared) in self.indices[rows].iter().zip(distances) {
+            let mut bits = 0u64;
+for (lane, &distance) in distances.iter().enumerate() { bits |= u64::from(distance < reach) << lane; }
+(distances, bits & ((1 << rows.len()) - 1)) });
+        while near != 0 {
+            let lane = near.trailing_zeros() as usize;
+            let (index, distance_squared) = (self.indices[rows.start + lane], distances[lane]);
             if index >= before {
                 break;
             }
             if distance_squared < *limit {
                 each(Neighbour { distance_squared, index }, limit);
             }
+            near &= near - 1;
         }
     }
 

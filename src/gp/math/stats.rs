@@ -21,7 +21,17 @@ pub fn root_mean_square(values: impl IntoIterator<Item = f64>) -> f64 {
 
 /// The least and the greatest value, passing over NaN.
 pub fn span(values: &[f64]) -> (f64, f64) {
-    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &x| (low.min(x), high.max(x)))
+    // Comparisons in lanes, since `min` and `max` neither vectorise nor overlap.
+    let (mut lows, mut highs) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
+    let mut widen = |values: &[f64]| {
+        for ((low, high), &x) in lows.iter_mut().zip(&mut highs).zip(values) {
+            (*low, *high) = (if x < *low { x } else { *low }, if x > *high { x } else { *high });
+        }
+    };
+    let (chunks, rest) = values.as_chunks::<8>();
+    chunks.iter().for_each(|chunk| widen(chunk));
+    widen(rest);
+    (lows.into_iter().fold(f64::INFINITY, f64::min), highs.into_iter().fold(f64::NEG_INFINITY, f64::max))
 }
 
 pub fn sorted(values: &[f64]) -> Vec<f64> {

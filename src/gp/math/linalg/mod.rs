@@ -47,7 +47,10 @@ pub fn identity(size: usize) -> Matrix {
 }
 
 pub fn from_fn(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Matrix {
-    Matrix::from_shape_fn((columns, rows), |(column, row)| entry(row, column)).reversed_axes()
+    // Much quicker than `from_shape_fn`.
+    let mut entries = Vec::with_capacity(rows * columns);
+    (0..columns).for_each(|column| entries.extend((0..rows).map(|row| entry(row, column))));
+    Matrix::from_shape_vec((rows, columns).f(), entries).expect("the entries fill the shape")
 }
 
 pub fn from_columns<C: AsRef<[f64]>>(rows: usize, columns: &[C]) -> Matrix {

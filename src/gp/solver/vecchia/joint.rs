@@ -90,28 +90,33 @@ impl VecchiaFactor {
 
     fn predictors(&self, kernel: &Kernel, targets: &Supports, progress: Progress) -> Result<Vec<Predictor>> {
         let owners = targets.owners();
-        let parts = self.by_cell(kernel, &targets.points, progress, |local, points, evaluator| {
-            // A cell lists its points in rising order, so those of one target lie together.
-            let groups: Vec<&[usize]> = points.chunk_by(|a, b| owners[*a].0 == owners[*b].0).collect();
-            let mut sums = linalg::zeros(local.positions.len(), groups.len());
-            for (column, group) in groups.iter().enumerate() {
-                let cross = local.cross(evaluator, &targets.points, group);
-                for (index, &point) in group.iter().enumerate() {
-                    simd::add_scaled(
-                        linalg::column_mut(&mut sums, column),
-                        owners[point].1,
-                        linalg::column(&cross, index),
-                    );
-                }
-            }
-            Ok((
-                groups.iter().map(|group| owners[group[0]].0).collect::<Vec<_>>(),
-                local.positions.clone(),
-                local.solve(sums),
-            ))
+        let parts = self.by_cell(kernel, &targets.points, progress, |cells, evaluator| {
+            cells
+                .map(|cell| {
+                    let (local, points) = cell?;
+                    // A cell lists its points in rising order, so those of one target lie together.
+                    let groups: Vec<&[usize]> = points.chunk_by(|a, b| owners[*a].0 == owners[*b].0).collect();
+                    let mut sums = linalg::zeros(local.positions.len(), groups.len());
+                    for (column, group) in groups.iter().enumerate() {
+                        let cross = local.cross(evaluator, &targets.points, group);
+                        for (index, &point) in group.iter().enumerate() {
+                            simd::add_scaled(
+                                linalg::column_mut(&mut sums, column),
+                                owners[point].1,
+                                linalg::column(&cross, index),
+                            );
+                        }
+                    }
+                    Ok((
+                        groups.iter().map(|group| owners[group[0]].0).collect::<Vec<_>>(),
+                        local.positions.clone(),
+                        local.solve(sums),
+                    ))
+                })
+                .collect::<Result<Vec<_>>>()
         })?;
         let mut entries = vec![Vec::new(); targets.len()];
-        for (owners, positions, weights) in &parts {
+        for (owners, positions, weights) in parts.iter().flatten() {
             for (column, &owner) in owners.iter().enumerate() {
                 entries[owner].extend(
                     positions

@@ -4,11 +4,11 @@
 use rayon::prelude::*;
 
 use super::VecchiaFactor;
-use super::cells::Lattice;
+use super::cells::{Cell, Lattice};
 use super::columns::{LANES, Lanes};
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix};
-use crate::gp::math::simd;
+use crate::gp::math::{simd, tiles};
 use crate::gp::solver::{Kriged, Solved, Spread};
 use crate::gp::{Error, Points, Progress, Result};
 
@@ -56,6 +56,16 @@ impl Local {
     }
 }
 
+/// Each cell's neighbourhood, and its targets in rising order.
+type Cells<'a> = &'a mut dyn Iterator<Item = Result<(Local, Vec<usize>)>>;
+
+/// The weights of the targets that wait for their lanes to fill, and how many targets came before them.
+#[derive(Default)]
+struct Doubt {
+    weights: Vec<(u32, Lanes)>,
+    settled: usize,
+}
+
 impl VecchiaFactor {
     /// The posterior mean of one latent value, for one solved column.
     pub(super) fn latent_mean(&self, solved: &Solved, position: usize, column: usize) -> f64 {
@@ -64,27 +74,62 @@ impl VecchiaFactor {
         solved.values[[row, column]] - noise * solved.weights[[row, column]]
     }
 
-    /// Calls `each` for every cell that holds any of the points, on all threads.
+    /// Calls `each`, on all threads, for runs of the cells that hold any of the points. A run is one cell, or as many
+    /// as share the lanes of one search for variances.
     pub(super) fn by_cell<T: Send>(
         &self,
         kernel: &Kernel,
         points: &Points,
         progress: Progress,
-        each: impl Fn(&Local, Vec<usize>, &mut Evaluator) -> Result<T> + Sync,
+        each: impl Fn(Cells, &mut Evaluator) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         // A latent value already knows of the repeats at its location.
         let distinct = self.layout.order.level_ends.last().filter(|_| self.latent.is_some());
         let lattice =
             Lattice::new(&self.layout, self.reaches(), distinct.map_or(self.layout.len(), |&end| end as usize));
         let (counter, dims) = (progress.counter(points.len()), points.dims());
-        let results = lattice.cells(&self.layout.metric.scale(points)).into_par_iter().map_init(
+        let mut runs: Vec<Vec<Cell>> = Vec::new();
+        for cell in lattice.cells(&self.layout.metric.scale(points)) {
+            match runs.last_mut() {
+                Some(run) if run.iter().chain([&cell]).map(|cell| cell.targets.len()).sum::<usize>() <= LANES => {
+                    run.push(cell)
+                }
+                _ => runs.push(vec![cell]),
+            }
+        }
+        let results = runs.into_par_iter().map_init(
             || (Evaluator::new(&self.system.kernel, dims), Evaluator::new(kernel, dims)),
-            |(among_data, with_targets), cell| {
-                counter.add(cell.targets.len())?;
-                each(&Local::new(self, lattice.neighbourhood(&cell.centre), among_data)?, cell.targets, with_targets)
+            |(among_data, with_targets), run| {
+                let mut cells = run.into_iter().map(|cell| {
+                    counter.add(cell.targets.len())?;
+                    Ok((Local::new(self, lattice.neighbourhood(&cell.centre), among_data)?, cell.targets))
+                });
+                each(&mut cells, with_targets)
             },
         );
         results.collect()
+    }
+
+    /// Adds, to variances that are given the neighbours' latent values, what the doubt about those values adds.
+    fn add_doubt(&self, local: &Local, weights: &Matrix, doubt: &mut Doubt, variances: &mut [f64]) {
+        for batch in tiles(weights.ncols(), LANES) {
+            let first = variances.len() - weights.ncols() + batch.start - doubt.settled;
+            let start = doubt.weights.len();
+            doubt.weights.extend(local.positions.iter().map(|&position| (position, [0.0; LANES])));
+            for (lane, column) in (first..).zip(batch.clone()) {
+                let entries = doubt.weights[start..].iter_mut().zip(linalg::column(weights, column));
+                entries.for_each(|((_, lanes), &weight)| lanes[lane] = weight);
+            }
+            if first + batch.len() == LANES {
+                self.settle(doubt, variances);
+            }
+        }
+    }
+
+    fn settle(&self, doubt: &mut Doubt, variances: &mut [f64]) {
+        let lanes = doubt.settled..variances.len().min(doubt.settled + LANES);
+        doubt.settled = lanes.end;
+        self.add_latent_variances(doubt.weights.drain(..), &mut variances[lanes], |_, _| ());
     }
 
     pub(super) fn krige_points(
@@ -97,46 +142,40 @@ impl VecchiaFactor {
     ) -> Result<Kriged> {
         let mut variances = if spread == Spread::None { Vec::new() } else { kernel.variances(points) };
         let columns = solved.values.ncols();
-        let parts = self.by_cell(kernel, points, progress, |local, targets, evaluator| {
-            let size = local.positions.len();
-            let pulls = local.solve(linalg::from_fn(size, columns, |index, column| {
-                self.latent_mean(solved, local.positions[index] as usize, column)
-            }));
-            let (mut values, mut remaining) = (Vec::new(), Vec::new());
-            for tile in targets.chunks(TILE) {
-                progress.check()?;
-                let mut cross = local.cross(evaluator, points, tile);
-                for index in 0..tile.len() {
-                    values.extend(
-                        (0..columns)
-                            .map(|column| simd::dot(linalg::column(&cross, index), linalg::column(&pulls, column))),
-                    );
-                }
-                if spread == Spread::None {
-                    continue;
-                }
-                linalg::solve_lower(local.root.view(), cross.view_mut());
-                let explained = |index: usize| simd::dot(linalg::column(&cross, index), linalg::column(&cross, index));
-                let first = remaining.len();
-                remaining.extend(tile.iter().enumerate().map(|(index, &target)| variances[target] - explained(index)));
-                if self.latent.is_some() {
-                    linalg::solve_lower_transposed(local.root.view(), cross.view_mut());
-                    for (batch, out) in remaining[first..].chunks_mut(LANES).enumerate() {
-                        let count = out.len();
-                        let lanes = |index: usize| -> Lanes {
-                            std::array::from_fn(
-                                |lane| if lane < count { cross[[index, batch * LANES + lane]] } else { 0.0 },
-                            )
-                        };
-                        self.add_latent_variances(
-                            local.positions.iter().copied().zip((0..size).map(lanes)),
-                            out,
-                            |_, _| (),
-                        );
+        let parts = self.by_cell(kernel, points, progress, |cells, evaluator| {
+            let (mut all_targets, mut values, mut remaining, mut doubt) =
+                (Vec::new(), Vec::new(), Vec::new(), Doubt::default());
+            for cell in cells {
+                let (local, targets) = cell?;
+                let pulls = local.solve(linalg::from_fn(local.positions.len(), columns, |index, column| {
+                    self.latent_mean(solved, local.positions[index] as usize, column)
+                }));
+                for tile in targets.chunks(TILE) {
+                    progress.check()?;
+                    let mut cross = local.cross(evaluator, points, tile);
+                    for index in 0..tile.len() {
+                        values
+                            .extend((0..columns).map(|column| {
+                                simd::dot(linalg::column(&cross, index), linalg::column(&pulls, column))
+                            }));
+                    }
+                    if spread == Spread::None {
+                        continue;
+                    }
+                    linalg::solve_lower(local.root.view(), cross.view_mut());
+                    let explained = tile.iter().zip(linalg::squared_lengths(&cross));
+                    remaining.extend(explained.map(|(&target, explained)| variances[target] - explained));
+                    if self.latent.is_some() {
+                        linalg::solve_lower_transposed(local.root.view(), cross.view_mut());
+                        self.add_doubt(&local, &cross, &mut doubt, &mut remaining);
                     }
                 }
+                all_targets.extend(targets);
             }
-            Ok((targets, values, remaining))
+            if !doubt.weights.is_empty() {
+                self.settle(&mut doubt, &mut remaining);
+            }
+            Ok((all_targets, values, remaining))
         })?;
         let mut all = linalg::zeros(points.len(), columns);
         for (targets, values, remaining) in parts {
