@@ -46,7 +46,7 @@ pub fn model_warnings(model: &Model, parameters: &[Parameter]) -> Result<Vec<War
     Ok(warnings)
 }
 
-fn white_noise_likelihood(problem: &Problem) -> Result<f64> {
+pub(super) fn white_noise_likelihood(problem: &Problem) -> Result<f64> {
     let step = problem.len().div_ceil(20_000);
     let misfit = |log_variance: f64, step: usize| {
         let rows = problem.residuals.iter().enumerate().step_by(step).map(|(row, residual)| {

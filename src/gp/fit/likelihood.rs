@@ -3,15 +3,16 @@
 //! Several starts are tried on a few hundred rows. The winner, and the curvature around it, then
 //! climb through larger subsamples, so that the run on all rows takes only a few steps.
 
-use rayon::prelude::*;
-
 use super::objective::Objective;
-use super::{Estimate, Role, Space, starts, subsamples};
+use super::starts::{self, Family};
+use super::{Estimate, Role, Space, checks, subsamples};
 use crate::gp::math::optimise::{self, Minimum};
 use crate::gp::solver::{Cost, Method, Task};
 use crate::gp::{Error, Problem, Progress, Result};
 
 const PILOT_ROWS: usize = 320;
+/// A peak this near the best, in log-likelihood, may be the best on more rows.
+const CLOSE: f64 = 8.0;
 const GROWTH: usize = 6;
 const CHEAP_ROWS: usize = 5000;
 
@@ -116,19 +117,25 @@ impl<'a> Likelihood<'a> {
         outcome
     }
 
-    /// The distinct peaks that the starts lead to, best first.
-    fn explore(&self, objective: &Objective, progress: Progress) -> Result<Vec<(Minimum, bool)>> {
-        let runs = starts::families(self.problem, self.space).into_par_iter().map(|family| {
-            let Some(start) = objective.best(family.iter().map(|values| self.space.position(values)).collect())? else {
-                return Ok(None);
-            };
-            let (minimum, stumbled) = objective.descend(&start, &mut None, progress)?;
-            Ok(minimum.map(|minimum| (minimum, stumbled)))
-        });
-        let mut peaks: Vec<(Minimum, bool)> = runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        peaks.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
-        peaks.dedup_by(|later, earlier| later.0.value - earlier.0.value < 0.01);
-        Ok(peaks)
+    fn starts(&self) -> Vec<Family> {
+        let positions = |family: Family| family.iter().map(|values| self.space.position(values)).collect();
+        starts::families(self.problem, self.space).into_iter().map(positions).collect()
+    }
+
+    /// Where to search again on more rows: from each peak that is nearly as high as the best, and afresh if the
+    /// pilot saw little but noise.
+    fn doubts(&self, pilot: &Problem, peaks: &[(Minimum, bool)]) -> Result<Vec<Family>> {
+        let best = peaks[0].0.value;
+        let rivals = peaks.iter().take(3).filter(|(peak, _)| peak.value < best + CLOSE);
+        let mut families: Vec<Family> = rivals.map(|(peak, _)| vec![self.grounded(&peak.position)]).collect();
+        if -best < checks::white_noise_likelihood(pilot)? + 3.0 * CLOSE {
+            families.extend(self.starts());
+        }
+        Ok(families)
+    }
+
+    fn grounded(&self, position: &[f64]) -> Vec<f64> {
+        self.space.off_the_plateau(&self.problem.system.kernel, position).unwrap_or_else(|| position.to_vec())
     }
 
     fn climb(
@@ -147,17 +154,14 @@ impl<'a> Likelihood<'a> {
             Some(values) => {
                 vec![(Minimum { position: self.space.position(values), value: 0.0, converged: false }, false)]
             }
-            None => self.explore(&objective, progress.part(0.0, if stages.len() == 1 { 1.0 } else { 0.1 }))?,
+            None => objective.explore(self.starts(), progress.part(0.0, if stages.len() == 1 { 1.0 } else { 0.1 }))?,
         };
         let mut curvature = None;
         for (index, stage) in stages.iter().enumerate().skip(1) {
             let Some((leader, _)) = peaks.first() else { break };
             // More rows may rank the pilot's peaks differently.
             let rivals = peaks.iter().take(4).filter(|(peak, _)| peak.value < leader.value + 20.0);
-            let grounded = |position: &Vec<f64>| {
-                self.space.off_the_plateau(&self.problem.system.kernel, position).unwrap_or_else(|| position.clone())
-            };
-            let mut candidates: Vec<Vec<f64>> = rivals.map(|(peak, _)| grounded(&peak.position)).collect();
+            let mut candidates: Vec<Vec<f64>> = rivals.map(|(peak, _)| self.grounded(&peak.position)).collect();
             candidates.extend(self.with_noise_revived(&candidates[0]));
             let is_last = index + 1 == stages.len();
             let mut next = objective_of(stage, &self.space.values(&leader.position))?;
@@ -167,6 +171,15 @@ impl<'a> Likelihood<'a> {
             } else {
                 next.tolerance.max(0.01)
             };
+            let is_hurried = matches!(stage.task.wanted, Some(Method::Vecchia { .. } | Method::StateSpace));
+            let is_cheap = stage.problem.len() <= if is_hurried { GROWTH * PILOT_ROWS } else { 2 * PILOT_ROWS };
+            if index == 1 && head_start.is_none() && is_cheap {
+                let doubts = self.doubts(&objective.problem, &peaks)?;
+                if doubts.len() > 1 {
+                    (peaks, objective) = (next.explore(doubts, progress.silent())?, next);
+                    continue;
+                }
+            }
             let Some(start) = next.best(candidates)? else { if is_last { return Ok(None) } else { continue } };
             let growth = stage.problem.len() as f64 / objective.problem.len() as f64;
             // Measuring the curvature takes a gradient for each parameter. Where those are dear, what the search learnt will do.

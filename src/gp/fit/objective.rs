@@ -1,6 +1,9 @@
 //! The negative log-likelihood of one set of rows, as a function of the optimiser's coordinates.
 
+use rayon::prelude::*;
+
 use super::Space;
+use super::starts::Family;
 use crate::gp::math::linalg::Matrix;
 use crate::gp::math::optimise::{Evaluation, Minimum, Search};
 use crate::gp::solver::Solver;
@@ -65,6 +68,19 @@ impl Objective<'_> {
             |position: &[f64]| self.evaluate(position).inspect(|found| _ = stumbled.fetch_or(found.is_none(), Relaxed));
         let search = Search { function: &function, bounds: &self.space.bounds(), tolerance: self.tolerance };
         Ok((search.run(start, curvature, progress)?, stumbled.into_inner()))
+    }
+
+    /// The distinct peaks that the best position of each family leads to, best first.
+    pub fn explore(&self, families: Vec<Family>, progress: Progress) -> Result<Vec<(Minimum, bool)>> {
+        let runs = families.into_par_iter().map(|family| {
+            let Some(start) = self.best(family)? else { return Ok(None) };
+            let (minimum, stumbled) = self.descend(&start, &mut None, progress)?;
+            Ok(minimum.map(|minimum| (minimum, stumbled)))
+        });
+        let mut peaks: Vec<(Minimum, bool)> = runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        peaks.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
+        peaks.dedup_by(|later, earlier| later.0.value - earlier.0.value < 0.01);
+        Ok(peaks)
     }
 
     pub fn curvature(&self, position: &[f64]) -> Result<Option<Matrix>> {

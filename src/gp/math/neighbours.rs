@@ -135,14 +135,20 @@ impl Tree {
         }
         let rows = self.nodes[node].rows.clone();
         let reach = *limit;
-let (distances, mut near) = vectorised!({ let mut distances = [0.0; LEAF_SIZE];
+        let (distances, mut near) = vectorised!({
+            let mut distances = [0.0; LEAF_SIZE];
             for (values, &centre) in self.axes.iter().zip(query) {
                 let values: &[f64; LEAF_SIZE] = values[rows.start..].first_chunk().expect("axes have room to spare");
-                for lane in 0..LEAF_SIZE { distances[lane] += (values[lane] - centre) * (values[lane] - centre); }
+                for lane in 0..LEAF_SIZE {
+                    distances[lane] += (values[lane] - centre) * (values[lane] - centre);
+                }
             }
             let mut bits = 0u64;
-for (lane, &distance) in distances.iter().enumerate() { bits |= u64::from(distance < reach) << lane; }
-(distances, bits & ((1 << rows.len()) - 1)) });
+            for (lane, &distance) in distances.iter().enumerate() {
+                bits |= u64::from(distance < reach) << lane;
+            }
+            (distances, bits & ((1 << rows.len()) - 1))
+        });
         while near != 0 {
             let lane = near.trailing_zeros() as usize;
             let (index, distance_squared) = (self.indices[rows.start + lane], distances[lane]);

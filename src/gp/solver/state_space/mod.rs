@@ -250,7 +250,9 @@ impl<const D: usize> Factor for Filtered<D> {
 
     fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost {
         let step = 2000.0 + 100.0 * D.pow(3) as f64;
-        let alone = Cost { flops: 5.0 * step * points as f64, bytes: (points * (32 + size_of::<Link<D>>())) as u64 };
+        let sweeping = if spread == Spread::Covariance { rayon::current_num_threads() } else { 0 };
+        let per_point = 32 + size_of::<Link<D>>() + sweeping * (16 * D + 24);
+        let alone = Cost { flops: 5.0 * step * points as f64, bytes: (points * per_point) as u64 };
         let passed = self.lower.len() as f64;
         alone
             + match spread {
@@ -258,6 +260,7 @@ impl<const D: usize> Factor for Filtered<D> {
                     flops: step * (passed + 0.5 * (targets * points) as f64),
                     bytes: (4 * targets * targets) as u64,
                 },
+                // Each mean passes the rows that it spans, and means may overlap.
                 Spread::Variances if points > targets => {
                     Cost { flops: step * passed * (targets as f64).sqrt(), bytes: 0 }
                 }
