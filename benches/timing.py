@@ -52,10 +52,10 @@ class Jobs(dict[str, Job]):
 
 
 def timed(work: Work) -> tuple[float, Any]:
-    """The best of five runs, or of fewer once they have taken four seconds."""
+    """The best of five runs, or of fewer once they have taken four seconds. Only work of over ten runs once."""
     times: list[float] = []
     deadline = time.perf_counter() + 4
-    while len(times) < 5 and time.perf_counter() < deadline:
+    while len(times) < 5 and time.perf_counter() < deadline + (6 if len(times) == 1 else 0):
         start = time.perf_counter()
         result = work()
         times.append(result.seconds if isinstance(result, SelfTimed) else time.perf_counter() - start)

@@ -249,3 +249,21 @@ fn a_long_series_is_fitted_exactly_and_survives_a_restart() {
     drop(server);
     assert_eq!(store.serve(&[]).ask(&model, "predict", at), before);
 }
+
+/// Half of these rows look like plain noise, so a fit that trusted its pilot would end on a lower peak.
+#[test]
+fn a_faint_short_range_is_found() {
+    let server = Server::start();
+    let [x, y] =
+        [0.618034, 0.414214].map(|step| (0..400).map(|row| f64::from(row * row) * step % 1.0).collect::<Vec<_>>());
+    let places = server.upload(&json!({"x": x, "y": y, "z": vec![0; 400]}));
+    let prior = server.fit(&places, json!({"kernel": {"type": "exponential", "variance": 1, "length_scale": 0.02}}));
+    let request =
+        json!({"at": {"dataset": places}, "conditional": false, "include_noise": true, "count": 6, "seed": 1});
+    let dataset = server.upload(&json!({"x": x, "y": y, "z": server.ask(&prior, "simulate", request)["draws"][5]}));
+    let [unaided, aided] = [json!({}), json!({"initial": 0.015})].map(|length| {
+        let kernel = json!({"type": "squared_exponential", "length_scale": [length, length]});
+        server.fit(&dataset, json!({"kernel": kernel, "noise": null, "fit": {"method": "ml"}}))
+    });
+    assert_near(&unaided["log_likelihood"], &aided["log_likelihood"], 1e-4);
+}

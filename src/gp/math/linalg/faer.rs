@@ -2,6 +2,7 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{LltParams, cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 pub use faer::traits::ComplexField as Scalar;
 use faer::{Accum, Par, Side};
@@ -12,16 +13,28 @@ use crate::gp::{Error, Result};
 
 pub const NAME: &str = "faer";
 
+/// The library takes a slower path for taller or deeper products than these.
+const BLOCK_ROWS: usize = 288;
+const BLOCK_DEPTH: usize = 384;
+
 /// `sum += scale · left · right`.
 pub fn multiply_add<T: Real>(sum: ViewMut<T>, scale: f64, left: View<T>, right: View<T>) {
-    faer::linalg::matmul::matmul(
-        sum.into_faer(),
-        Accum::Add,
-        left.into_faer(),
-        right.into_faer(),
-        T::rounded(scale),
-        Par::Seq,
-    );
+    let (mut sum, left, right) = (sum.into_faer(), left.into_faer(), right.into_faer());
+    let (rows, depth) = left.shape();
+    // Blocks gain nothing on a few columns.
+    if right.ncols() < 16 {
+        return matmul(sum, Accum::Add, left, right, T::rounded(scale), Par::Seq);
+    }
+    for first in (0..depth).step_by(BLOCK_DEPTH) {
+        let right = right.subrows(first, BLOCK_DEPTH.min(depth - first));
+        // Columns are read faster than rows, which repays a copy that serves several blocks.
+        let by_columns = (right.row_stride() != 1 && rows > 2 * BLOCK_ROWS).then(|| right.to_owned());
+        let right = by_columns.as_ref().map_or(right, |copy| copy.as_ref());
+        for top in (0..rows).step_by(BLOCK_ROWS) {
+            let left = left.submatrix(top, first, BLOCK_ROWS.min(rows - top), right.nrows());
+            matmul(sum.as_mut().subrows_mut(top, left.nrows()), Accum::Add, left, right, T::rounded(scale), Par::Seq);
+        }
+    }
 }
 
 /// Reads the lower triangle, and leaves the factor there with zeros above it.
