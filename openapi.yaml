@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: kriged
   description: Gaussian-process regression and kriging. A request that computes waits up to 30 s for its result, and then answers 202 with a job. Errors are RFC 9457 problem details. A key is needed only if the server has any.
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /healthz:
     get:

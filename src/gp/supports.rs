@@ -116,7 +116,7 @@ impl Supports {
     /// The mean over one support of values given for all points.
     pub fn mean_of(&self, support: usize, values: &[f64]) -> f64 {
         let (first, weights) = self.weights(support);
-        simd::dot_inline(weights, &values[first..])
+        simd::dot(weights, &values[first..])
     }
 
     /// From a row for each point to a row for each support.

@@ -1,10 +1,12 @@
 //! What runs beside all work: following other replicas, and sweeping the store.
 
-use super::Service;
-use super::worker::HEARTBEAT;
 use std::sync::Arc;
 use std::time::Duration;
+
 use tokio::time::sleep;
+
+use super::Service;
+use super::worker::HEARTBEAT;
 
 /// Far longer than any pause between the chunks of a blob and its publication.
 const ORPHAN_AGE: Duration = Duration::from_secs(900);

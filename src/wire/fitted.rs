@@ -1,10 +1,10 @@
 //! Fitted models.
 
-use super::Warning;
-use super::{ModelSpec, SolverType};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
+
+use super::{ModelSpec, SolverType, Warning};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(as = Model)]

@@ -1,8 +1,9 @@
 //! Reading a JSON body so that errors point at their field, and writing one.
 
-use super::{Failure, Result};
 use serde::{Deserialize, Serialize};
 use serde_path_to_error::Segment;
+
+use super::{Failure, Result};
 
 /// One step of a JSON pointer.
 pub fn pointer_step(key: &str) -> String {

@@ -12,7 +12,6 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-
 pub use size::unpacked_bytes;
 pub use write::write;
 

@@ -1,9 +1,10 @@
 //! How much memory a compressed file will need.
 
-use super::{FILE_MAGIC, PARQUET_MAGIC, STREAM_MAGIC, malformed};
-use crate::formats::TableError;
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+
+use super::{FILE_MAGIC, PARQUET_MAGIC, STREAM_MAGIC, malformed};
+use crate::formats::TableError;
 
 /// What the file says that it unpacks to, read without unpacking it.
 pub fn unpacked_bytes(file: &Bytes) -> Result<u64, TableError> {

@@ -1,14 +1,16 @@
 //! Tables out, as an Arrow file or stream.
 
-use crate::formats::time::MICROSECONDS_PER_DAY;
-use crate::formats::{Table, Values};
-use crate::gp::math::tiles;
+use std::io::{self, Write};
+use std::sync::Arc;
+
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, Float64Array, RecordBatch, RecordBatchWriter, StringArray};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use arrow_schema::ArrowError;
-use std::io::{self, Write};
-use std::sync::Arc;
+
+use crate::formats::time::MICROSECONDS_PER_DAY;
+use crate::formats::{Table, Values};
+use crate::gp::math::tiles;
 
 const BATCH_ROWS: usize = 65_536;
 

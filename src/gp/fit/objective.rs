@@ -1,5 +1,7 @@
 //! The negative log-likelihood of one set of rows, as a function of the optimiser's coordinates.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use rayon::prelude::*;
 
 use super::Space;
@@ -8,7 +10,6 @@ use crate::gp::math::linalg::Matrix;
 use crate::gp::math::optimise::{Evaluation, Minimum, Search};
 use crate::gp::solver::Solver;
 use crate::gp::{Error, Posterior, Problem, Progress, Result};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub struct Objective<'a> {
     pub problem: Problem,

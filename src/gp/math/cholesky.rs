@@ -1,11 +1,12 @@
 //! The Cholesky factor of a matrix in panels, and what is computed from it.
 
+use ndarray::{Axis, s};
+use rayon::prelude::*;
+
 use super::linalg::{self, Matrix, Real, View, ViewMut};
 use super::precision::Rounding;
 use super::triangle::{ROW_TILE, Triangle, add_lower_product};
 use crate::gp::{Progress, Result};
-use ndarray::{Axis, s};
-use rayon::prelude::*;
 
 impl<T: Real> Triangle<T> {
     pub fn cholesky(mut self, progress: Progress) -> Result<Cholesky<T>> {

@@ -3,7 +3,8 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
 /// Compiles a block once per instruction set, and runs the best that this processor has.
-/// Whatever the block calls must be `#[inline(always)]`, or it stays scalar.
+/// Whatever the block calls must be `#[inline(always)]`, or it stays scalar. Iterator adaptors may not be,
+/// so prefer plain loops.
 macro_rules! vectorised {
     ($body:expr) => {
         $crate::gp::math::simd::dispatch(
@@ -81,7 +82,7 @@ pub fn sin_cos_pi(x: f64) -> (f64, f64) {
 
 /// Sums in a fixed order, so every instruction set gives the same bits.
 #[inline(always)]
-pub fn dot_inline(a: &[f64], b: &[f64]) -> f64 {
+fn dot_inline(a: &[f64], b: &[f64]) -> f64 {
     let (a_chunks, a_rest) = a.as_chunks::<16>();
     let (b_chunks, b_rest) = b[..a.len()].as_chunks::<16>();
     let mut sums = [0.0; 16];
@@ -97,15 +98,10 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     vectorised!(dot_inline(a, b))
 }
 
-#[inline(always)]
-pub fn add_scaled_inline(sum: &mut [f64], scale: f64, values: &[f64]) {
-    for (sum, value) in sum.iter_mut().zip(values) {
-        *sum = scale.mul_add(*value, *sum);
-    }
-}
-
 pub fn add_scaled(sum: &mut [f64], scale: f64, values: &[f64]) {
-    vectorised!(add_scaled_inline(sum, scale, values));
+    vectorised!(for (sum, value) in sum.iter_mut().zip(values) {
+        *sum = scale.mul_add(*value, *sum);
+    });
 }
 
 pub fn multiply(product: &mut [f64], factors: &[f64]) {

@@ -6,7 +6,7 @@ use crate::gp::math::linalg::Matrix;
 use crate::gp::math::random::{self, Stream};
 use crate::gp::math::stats;
 use crate::gp::solver::{Arrangement, ErrorSampler, Method, Spread};
-use crate::gp::{Error, Model, Posterior, Progress, Result, Supports};
+use crate::gp::{Error, Model, Posterior, Progress, Result, Supports, Warning};
 
 /// Many points cannot afford the higher rungs.
 const TIGHTENED_POINTS: usize = 300_000;
@@ -79,5 +79,18 @@ impl Sampler for ByNeighbours {
 
     fn draw(&self, streams: &mut [Stream]) -> Matrix {
         self.supports.average(self.errors.draw(streams))
+    }
+}
+
+/// A model that is otherwise exact says how far its draws are not.
+pub fn warning(method: Method, sd_error: f64) -> Option<Warning> {
+    let detail = format!(
+        "so many targets are drawn from their near neighbours; on a sample of them, the sd of the draws is off by {:.1}%",
+        100.0 * sd_error
+    );
+    match method {
+        _ if sd_error > 0.1 => Some(Warning::new("approximation_error", detail)),
+        Method::Vecchia { .. } => None,
+        _ => Some(Warning::new("approximate_draws", detail)),
     }
 }

@@ -1,15 +1,15 @@
 //! The choice of a sampler. It never depends on the count, so that draw k does not.
 
-use super::by_neighbours::{rungs, tightened};
+use super::by_neighbours::{rungs, tightened, warning};
 use super::circulant::{CELLS_PER_TARGET, Circulant};
 use super::exact::Exact;
 use super::series::AlongSeries;
 use super::{Draws, Sampler};
-use crate::gp::math::linalg::{self};
+use crate::gp::math::linalg;
 use crate::gp::math::precision::Rounding;
 use crate::gp::math::triangle::Triangle;
 use crate::gp::posterior::Moments;
-use crate::gp::solver::state_space::{self};
+use crate::gp::solver::state_space;
 use crate::gp::solver::{Cost, ErrorSampler, Method, Spread};
 use crate::gp::{Model, Posterior, Progress, Result, Targets, Warning};
 
@@ -21,6 +21,7 @@ const FEW_TARGETS: usize = 400;
 const SINGLE_TARGETS: usize = 1500;
 /// The most covariances between data and targets that an exact solver is asked to hold.
 const EXACT_PAIRS: usize = 300_000_000;
+
 pub struct Plan {
     pub sampler: Box<dyn Sampler>,
     /// The means, and the error of the trend.
@@ -44,27 +45,32 @@ fn exact_cost(model: &Model, targets: usize, points: usize, draws: &Draws) -> Op
     (cost.bytes <= draws.memory_limit / 5 * 4 || targets <= FEW_TARGETS).then_some(cost)
 }
 
-/// Gives the cost of drawing along a series, if that is the way to take. It is exact, for a model of any solver.
-fn series_cost(model: &Model, targets: usize, points: usize) -> Option<Cost> {
-    let chain = state_space::cost(&model.problem.system, model.problem.len() + 2 * points).ok()?;
-    (targets > FEW_TARGETS).then(|| chain + model.posterior.factor.krige_cost(targets, points, Spread::None))
-}
-
-fn torus_bytes(points: usize, draws: &Draws) -> u64 {
-    let per_cell = 8 + 32 * rayon::current_num_threads().min(draws.count);
-    if draws.conditional { 0 } else { (CELLS_PER_TARGET * points * per_cell) as u64 }
+/// How to draw, unless the targets turn out to be a grid on which a prior can be drawn by FFT.
+enum Way {
+    AlongSeries,
+    Exact,
+    ByNeighbours,
 }
 
 pub fn cost(model: &Model, targets: usize, points: usize, draws: &Draws) -> Cost {
-    if let Some(cost) = series_cost(model, targets, points) {
-        return cost + Cost { flops: 0.0, bytes: torus_bytes(points, draws) };
+    let (_, cost) = choose(model, targets, points, draws);
+    let per_cell = 8 + 32 * rayon::current_num_threads().min(draws.count);
+    let torus = if draws.conditional || targets <= FEW_TARGETS { 0 } else { CELLS_PER_TARGET * points * per_cell };
+    Cost { bytes: cost.bytes.max(torus as u64), ..cost }
+}
+
+fn choose(model: &Model, targets: usize, points: usize, draws: &Draws) -> (Way, Cost) {
+    let means = model.posterior.factor.krige_cost(targets, points, Spread::None);
+    if targets > FEW_TARGETS
+        && let Ok(chain) = state_space::cost(&model.problem.system, model.problem.len() + 2 * points)
+    {
+        return (Way::AlongSeries, chain + means);
     }
-    exact_cost(model, targets, points, draws).unwrap_or_else(|| {
-        let (all, rungs) = rungs(model, points, draws);
-        let by_neighbours = ErrorSampler::cost(all, draws.count, rungs.end - 1);
-        Cost { bytes: by_neighbours.bytes.max(torus_bytes(points, draws)), ..by_neighbours }
-            + model.posterior.factor.krige_cost(targets, points, Spread::None)
-    })
+    if let Some(cost) = exact_cost(model, targets, points, draws) {
+        return (Way::Exact, cost);
+    }
+    let (all, rungs) = rungs(model, points, draws);
+    (Way::ByNeighbours, ErrorSampler::cost(all, draws.count, rungs.end - 1) + means)
 }
 
 impl Plan {
@@ -100,35 +106,30 @@ impl Plan {
         {
             return around_the_means(Box::new(circulant));
         }
-        if series_cost(model, count, supports.points.len()).is_some() {
-            return around_the_means(Box::new(AlongSeries::new(member.factor.system(), supports, draws.conditional)?));
-        }
-        if exact_cost(model, count, supports.points.len(), draws).is_some() {
-            let (priors, forming, factoring) =
-                (supports.prior_variances(&kernel), progress.part(0.0, 0.75), progress.part(0.75, 1.0));
-            let rounded = |rounding: Rounding| match draws.conditional {
-                true => member.factor.rounded_covariance(supports, rounding, forming),
-                false => supports.prior_covariance(&kernel, rounding, forming).map(Some),
-            };
-            if count >= SINGLE_TARGETS
-                && let Some(exact) = Exact::single(rounded, &kernel, supports, &priors, factoring)?
-            {
-                return around_the_means(Box::new(exact));
+        match choose(model, count, supports.points.len(), draws).0 {
+            Way::AlongSeries => {
+                around_the_means(Box::new(AlongSeries::new(member.factor.system(), supports, draws.conditional)?))
             }
-            let (exact, moments) = Exact::double(|| moments(Spread::Covariance, forming), &priors, factoring)?;
-            return Ok(Self { sampler: Box::new(exact), moments, warning: None });
+            Way::Exact => {
+                let (priors, forming, factoring) =
+                    (supports.prior_variances(&kernel), progress.part(0.0, 0.75), progress.part(0.75, 1.0));
+                let rounded = |rounding: Rounding| match draws.conditional {
+                    true => member.factor.rounded_covariance(supports, rounding, forming),
+                    false => supports.prior_covariance(&kernel, rounding, forming).map(Some),
+                };
+                if count >= SINGLE_TARGETS
+                    && let Some(exact) = Exact::single(rounded, &kernel, supports, &priors, factoring)?
+                {
+                    return around_the_means(Box::new(exact));
+                }
+                let (exact, moments) = Exact::double(|| moments(Spread::Covariance, forming), &priors, factoring)?;
+                Ok(Self { sampler: Box::new(exact), moments, warning: None })
+            }
+            Way::ByNeighbours => {
+                let moments = moments(Spread::None, progress.part(0.0, 0.3))?;
+                let (sampler, sd_error) = tightened(model, member, &kernel, supports, draws, progress.part(0.3, 1.0))?;
+                Ok(Self { sampler: Box::new(sampler), moments, warning: warning(model.method, sd_error) })
+            }
         }
-        let moments = moments(Spread::None, progress.part(0.0, 0.3))?;
-        let (sampler, sd_error) = tightened(model, member, &kernel, supports, draws, progress.part(0.3, 1.0))?;
-        let detail = format!(
-            "so many targets are drawn from their near neighbours; on a sample of them, the sd of the draws is off by {:.1}%",
-            100.0 * sd_error
-        );
-        let warning = match model.method {
-            _ if sd_error > 0.1 => Some(Warning::new("approximation_error", detail)),
-            Method::Vecchia { .. } => None,
-            _ => Some(Warning::new("approximate_draws", detail)),
-        };
-        Ok(Self { sampler: Box::new(sampler), moments, warning })
     }
 }

@@ -5,6 +5,10 @@ mod named;
 mod regions;
 mod shapes;
 
+use block::Lattice;
+use named::{covariates, fixed_inputs, with_covariates};
+use shapes::{areas, geojson_cost, grid, unmasked};
+
 use super::rows::{self, Complete};
 use super::{Context, Fitted, coordinates, only_for};
 use crate::geo::Crs;
@@ -12,9 +16,6 @@ use crate::gp::math::linalg;
 use crate::gp::solver::Cost;
 use crate::gp::{Points, Supports, Targets};
 use crate::wire::{At, Block, Failure, Format, GridReply, PointList, Result, Warning, limits};
-use block::Lattice;
-use named::{covariates, fixed_inputs, with_covariates};
-use shapes::{areas, geojson_cost, grid, unmasked};
 
 pub struct Placement {
     pub targets: Targets,

@@ -1,12 +1,13 @@
 //! Grids, their masks, and polygons, from a request.
 
+use rayon::prelude::*;
+use serde_json::value::RawValue;
+
 use crate::geo::{Area, Crs, Grid, Mask};
 use crate::gp::Progress;
 use crate::gp::solver::Cost;
 use crate::ops::{coordinates, only_for, positive};
 use crate::wire::{Failure, GridSpec, Result};
-use rayon::prelude::*;
-use serde_json::value::RawValue;
 
 pub fn grid(spec: &GridSpec) -> Result<Grid> {
     let [west, south, east, north] = spec.bounds;

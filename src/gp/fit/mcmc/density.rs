@@ -1,13 +1,15 @@
 //! The posterior density of the parameters, in the coordinates that the sampler moves in.
 
+use std::collections::HashMap;
+
+use nuts_rs::{CpuLogpFunc, CpuMathError, HasDims, LogpError};
+
 use crate::gp::fit::objective::Objective;
 use crate::gp::fit::{Prior, Space};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::optimise::{self, Evaluation, Search};
 use crate::gp::math::simd;
 use crate::gp::{Error, Progress, Result};
-use nuts_rs::{CpuLogpFunc, CpuMathError, HasDims, LogpError};
-use std::collections::HashMap;
 
 /// The posterior density over unbounded coordinates, which a logistic curve maps into the box.
 #[derive(Clone, Copy)]
@@ -54,14 +56,14 @@ impl Density<'_> {
 /// The density over coordinates in which it is round at its peak. A variance and its length lie on a narrow
 /// ridge, along which the sampler would otherwise take many small steps.
 #[derive(Clone)]
-pub struct Rounded<'a> {
+pub struct Whitened<'a> {
     density: Density<'a>,
     peak: Vec<f64>,
     /// The symmetric root of the inverse curvature there.
     root: Matrix,
 }
 
-impl<'a> Rounded<'a> {
+impl<'a> Whitened<'a> {
     pub fn new(density: Density<'a>, start: &[f64], progress: Progress) -> Result<Self> {
         let shares = start
             .iter()
@@ -87,13 +89,13 @@ impl<'a> Rounded<'a> {
     }
 }
 
-impl HasDims for Rounded<'_> {
+impl HasDims for Whitened<'_> {
     fn dim_sizes(&self) -> HashMap<String, u64> {
         HashMap::from([("unconstrained_parameter".into(), self.dim() as u64)])
     }
 }
 
-impl CpuLogpFunc for Rounded<'_> {
+impl CpuLogpFunc for Whitened<'_> {
     type LogpError = Failure;
     type FlowParameters = ();
     type ExpandedVector = Vec<f64>;

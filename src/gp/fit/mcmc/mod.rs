@@ -3,6 +3,7 @@
 mod convergence;
 mod density;
 
+use density::{Density, Whitened};
 use nuts_rs::{Chain, CpuMath, DiagNutsSettings, Settings};
 use rayon::prelude::*;
 
@@ -10,7 +11,6 @@ use super::likelihood::Likelihood;
 use super::{Prior, Role, Space};
 use crate::gp::math::{random, stats};
 use crate::gp::{Progress, Result, Subject, Warning};
-use density::{Density, Rounded};
 
 pub const CHAINS: usize = 4;
 const WARM_UP: usize = 100;
@@ -52,7 +52,7 @@ pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progre
         );
     }
     let density = Density { objective: &objective, space, priors: &priors, bounds: &bounds };
-    let rounded = Rounded::new(density, &space.position(&peak), progress.silent())?;
+    let whitened = Whitened::new(density, &space.position(&peak), progress.silent())?;
     let length = count.div_ceil(CHAINS);
     let counter = progress.part(0.05, 1.0).counter(CHAINS * (WARM_UP + length));
     let failed = |error: anyhow::Error| {
@@ -63,14 +63,15 @@ pub fn sample(likelihood: &Likelihood, count: usize, seed: u64, progress: Progre
         let start: Vec<f64> = (0..space.len()).map(|_| random::normal(&mut stream)).collect();
         let mut settings = DiagNutsSettings { num_tune: WARM_UP as u64, maxdepth: 7, ..Default::default() };
         settings.adapt_options.step_size_settings.target_accept = 0.85;
-        let mut chain = settings.new_chain(index as u64, CpuMath::new(rounded.clone()), &mut stream).map_err(failed)?;
+        let mut chain =
+            settings.new_chain(index as u64, CpuMath::new(whitened.clone()), &mut stream).map_err(failed)?;
         chain.set_position(&start).map_err(failed)?;
         let (mut draws, mut divergences) = (Vec::new(), 0);
         for step in 0..WARM_UP + length {
             let (round, report) = chain.draw().map_err(failed)?;
             counter.add(1)?;
             if step >= WARM_UP {
-                draws.push(space.values(&density.position(&rounded.unbounded(&round)).0));
+                draws.push(space.values(&density.position(&whitened.unbounded(&round)).0));
                 divergences += usize::from(report.diverging);
             }
         }

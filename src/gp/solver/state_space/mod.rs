@@ -10,14 +10,15 @@ mod small;
 use std::io::{Read, Write};
 use std::sync::{Arc, OnceLock};
 
-use super::{Cost, Factor, Kriged, LEAST_PIVOT, Solved, Solver, Spread, System};
-use crate::gp::math::linalg::{self, Matrix};
-use crate::gp::math::stats;
-use crate::gp::{Error, Progress, Result, Subject, Supports, codec};
 use chain::{Link, Pivoted};
 use dynamics::{Dynamics, Term};
 pub use krige::Colouring;
 use small::{Square, Vector, dot, plus_outer, plus_scaled, sandwich, times, transposed};
+
+use super::{Cost, Factor, Kriged, LEAST_PIVOT, Solved, Solver, Spread, System};
+use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::stats;
+use crate::gp::{Error, Progress, Result, Subject, Supports, codec};
 
 const LARGEST_STATE: usize = 6;
 

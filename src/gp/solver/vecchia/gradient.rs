@@ -1,5 +1,7 @@
 //! The derivatives of the approximate likelihood.
 
+use rayon::prelude::*;
+
 use super::columns::{Lower, Quad, WIDTH};
 use super::latent::On;
 use super::prior::Field;
@@ -8,7 +10,6 @@ use crate::gp::math::simd::vectorised;
 use crate::gp::math::tiles;
 use crate::gp::solver::Solved;
 use crate::gp::{Progress, Result};
-use rayon::prelude::*;
 
 impl VecchiaFactor {
     pub(super) fn add_gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()> {

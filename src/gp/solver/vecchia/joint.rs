@@ -155,10 +155,12 @@ impl VecchiaFactor {
         let parts = batches.par_iter().map(|batch| {
             let weights = side_by_side(&predictors[batch.clone()]);
             let halves = self.half_misses(kernel, targets, batch.clone(), &weights, (&used, &data), progress)?;
-            let against = |predictor: &Vec<(usize, f64)>| {
-                predictor.iter().fold([0.0; LANES], |sum, &(place, weight)| plus_scaled(sum, weight, &halves[place]))
-            };
-            let misses: Vec<Lanes> = simd::vectorised!(placed.iter().map(against).collect());
+            let mut misses = vec![[0.0; LANES]; placed.len()];
+            simd::vectorised!(for (miss, predictor) in misses.iter_mut().zip(&placed) {
+                for &(place, weight) in predictor {
+                    *miss = plus_scaled(*miss, weight, &halves[place]);
+                }
+            });
             let mut variances: Vec<f64> = batch
                 .clone()
                 .zip(0..)
@@ -235,7 +237,9 @@ fn overlap(left: &[(u32, Lanes)], right: &[(u32, Lanes)]) -> [Lanes; LANES] {
     simd::vectorised!(for (position, values) in left {
         while rest.next_if(|(other, _)| other > position).is_some() {}
         if let Some((_, others)) = rest.next_if(|(other, _)| other == position) {
-            (0..LANES).for_each(|lane| sums[lane] = plus_scaled(sums[lane], values[lane], others));
+            for (sum, &value) in sums.iter_mut().zip(values) {
+                *sum = plus_scaled(*sum, value, others);
+            }
         }
     });
     sums
