@@ -47,11 +47,45 @@ fn it_equals_dense_between_beyond_and_on_the_data() {
 fn exact_data_are_honoured() {
     let (points, kernel) = (uniform(40, 1, 0), term(1.5, 0).at(&VALUES));
     let problem = problem(&points, field(&kernel, &points, 0.0, 0), Family::Identity, 0, &kernel, Param::fixed(0.0));
-    let places = points.followed_by(&uniform(500, 1, 1));
+    let places = points.followed_by(&uniform(12_000, 1, 1));
     assert_equals_dense(Method::StateSpace, &problem, &places.slice(0..80), 1e-7);
     for draw in draw(&model(&problem, Method::StateSpace), &targets(Supports::points(places)), 3, true).draws {
         assert_close(&draw[..40], &problem.observations.values, 1e-7);
     }
+}
+
+/// The variances are a hundred-millionth of the prior's, so any cancellation would show.
+#[test]
+fn nearly_exact_data_keep_their_small_variances() {
+    let constant = Kernel::Shared { variance: Param::fixed(5.0), axes: vec![] };
+    let kernel = Kernel::Sum(vec![term(2.5, 0), constant]).at(&[1.0, 30.0]);
+    let points = uniform(300, 1, 0);
+    let problem = problem(&points, points.axis(0).to_vec(), Family::Identity, 0, &kernel, Param::fixed(1e-8));
+    let places = targets(Supports::points(Points::from_fn(450, 1, |row, _| row as f64 / 320.0 - 0.2)));
+    let [found, dense] = [Method::StateSpace, Method::Dense].map(|method| model(&problem, method));
+    let variances = |model: &Model| {
+        predict(model, &places, &Wanted { spread: true, ..Wanted::default() }, quiet()).unwrap().variances
+    };
+    let ratios = |found: Vec<f64>| found.iter().zip(variances(&dense)).map(|(a, b)| a / b).collect::<Vec<f64>>();
+    assert_close(&ratios(variances(&found)), &[1.0; 450], 1e-3);
+    assert_close(&ratios(draw(&found, &places, 2000, true).sds.iter().map(|sd| sd * sd).collect()), &[1.0; 450], 0.15);
+}
+
+#[test]
+fn crowded_smooth_draws_beside_an_exact_datum_have_their_sds() {
+    let kernel = term(2.5, 0).at(&[1.0, 0.2]);
+    let model = model(
+        &problem(&Points::from_axes(&[[0.5]]), vec![1.0], Family::Identity, 0, &kernel, Param::fixed(0.0)),
+        Method::Dense,
+    );
+    let places = targets(Supports::points(uniform(12_001, 1, 1)));
+    let exact = predict(&model, &places, &Wanted { spread: true, ..Wanted::default() }, quiet()).unwrap();
+    let sds = draw(&model, &places, 1000, true).sds;
+    assert_close(
+        &sds.iter().zip(exact.variances).map(|(sd, variance)| sd / variance.sqrt()).collect::<Vec<_>>(),
+        &[1.0; 12_001],
+        0.1,
+    );
 }
 
 /// At rising times, a draw along the series is the Cholesky factor of their covariance times the same noise.

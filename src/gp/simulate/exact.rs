@@ -9,11 +9,8 @@ use crate::gp::math::precision::Rounding;
 use crate::gp::math::random::Stream;
 use crate::gp::math::triangle::Triangle;
 use crate::gp::posterior::Moments;
-use crate::gp::solver::LEAST_SINGLE_PIVOT;
+use crate::gp::solver::{LEAST_SINGLE_PIVOT, LIFTS, ROUND_OFF};
 use crate::gp::{Control, Error, Progress, Result, Subject, Supports};
-
-/// A variance below this share of the prior's is round-off: the target is an exact datum.
-const ROUND_OFF: f64 = 1e-14;
 
 pub struct Exact<T> {
     root: Cholesky<T>,
@@ -29,8 +26,7 @@ impl Exact<f64> {
         priors: &[f64],
         progress: Progress,
     ) -> Result<(Self, Moments)> {
-        // Smooth kernels and crowded targets give singular covariances, so the diagonal is raised a hair.
-        for lift in [1e-12, 1e-10, 1e-7] {
+        for lift in LIFTS {
             let mut moments = moments()?;
             let mut covariance = moments.covariance.take().expect("it was asked for");
             let certain = (0..priors.len())

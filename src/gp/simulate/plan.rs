@@ -61,12 +61,14 @@ pub fn cost(model: &Model, targets: usize, points: usize, draws: &Draws) -> Cost
 
 fn choose(model: &Model, targets: usize, points: usize, draws: &Draws) -> (Way, Cost) {
     let means = model.posterior.factor.krige_cost(targets, points, Spread::None);
+    let (system, exact) = (&model.problem.system, exact_cost(model, targets, points, draws));
     if targets > FEW_TARGETS
-        && let Ok(chain) = state_space::cost(&model.problem.system, model.problem.len() + 2 * points)
+        && let Ok(chain) = state_space::cost(system, model.problem.len() + 2 * points)
+        && (exact.is_none() || !draws.conditional || AlongSeries::keeps_its_digits(system))
     {
         return (Way::AlongSeries, chain + means);
     }
-    if let Some(cost) = exact_cost(model, targets, points, draws) {
+    if let Some(cost) = exact {
         return (Way::Exact, cost);
     }
     let (all, rungs) = rungs(model, points, draws);

@@ -13,6 +13,12 @@ pub struct AlongSeries {
 }
 
 impl AlongSeries {
+    /// Beside nearly exact data, the recursion needs a larger lift than a Cholesky factor does.
+    pub fn keeps_its_digits(system: &System) -> bool {
+        let least = 1e-5 * system.kernel.variances(&system.points.slice(0..1))[0];
+        (0..system.points.len()).all(|row| system.noise.of_row(row) >= least)
+    }
+
     pub fn new(system: &System, supports: &Supports, conditional: bool) -> Result<Self> {
         let system = if conditional { system } else { &system.select(&[]) };
         let series = StateSpace::new(system);

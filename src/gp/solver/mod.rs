@@ -31,6 +31,11 @@ use super::{Error, Points, Progress, Result, Supports};
 const LEAST_PIVOT: f64 = 1e-13;
 /// In single precision, a pivot above this share of the prior variance is right to about one part in a thousand.
 pub const LEAST_SINGLE_PIVOT: f64 = 2e-3;
+/// Smooth kernels and crowded targets give singular covariances, so draws raise the diagonal by the first of these
+/// shares of the prior variance that will do.
+pub const LIFTS: [f64; 4] = [1e-12, 1e-10, 1e-8, 1e-7];
+/// A variance below this share of the prior's is round-off: the target is an exact datum.
+pub const ROUND_OFF: f64 = 1e-14;
 
 /// The covariance of the data.
 #[derive(Clone)]

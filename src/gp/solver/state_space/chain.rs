@@ -1,6 +1,7 @@
 //! Symmetric matrices whose entries pass through a small state, and their Cholesky factors, in linear time.
 
 use super::small::{Square, Vector, dot, plus_outer, plus_scaled, sandwich, times, transposed};
+use crate::gp::{Error, Result};
 
 /// One row. From the diagonal down, entry (i, j) is leftᵢᵀ · transitionᵢ ⋯ transitionⱼ₊₁ · rightⱼ.
 #[derive(Clone, Copy)]
@@ -55,17 +56,19 @@ impl<const D: usize> Pivoted<D> {
     }
 }
 
-/// Kalman's filter. Each link comes with what is added to its diagonal. A pivot up to `least` becomes zero.
-pub fn factor<const D: usize>(links: impl Iterator<Item = (Link<D>, f64)>, least: f64) -> Vec<Pivoted<D>> {
-    let mut so_far = [[0.0; D]; D];
-    let rows = links.map(|(Link { transition, left, right }, added)| {
+/// Kalman's filter. Each link comes with what is added to its diagonal. Fails unless every pivot is above `least`.
+pub fn factor<const D: usize>(
+    links: impl ExactSizeIterator<Item = (Link<D>, f64)>,
+    least: f64,
+) -> Result<Vec<Pivoted<D>>> {
+    let (mut rows, mut so_far) = (Vec::with_capacity(links.len()), [[0.0; D]; D]);
+    for (Link { transition, left, right }, added) in links {
         let explained = sandwich(&transition, &so_far);
         let open = plus_scaled(&right, -1.0, &times(&explained, &left));
-        let pivot = dot(&left, &open) + added;
-        let (pivot, inverse) = if pivot > least { (pivot, pivot.recip()) } else { (0.0, 0.0) };
-        let row = Pivoted { transition, gain: open.map(|entry| entry * inverse), pivot, explained };
+        let pivot = Some(dot(&left, &open) + added).filter(|&pivot| pivot > least).ok_or(Error::NotPositiveDefinite)?;
+        let row = Pivoted { transition, gain: open.map(|entry| entry / pivot), pivot, explained };
         so_far = row.explained_after();
-        row
-    });
-    rows.collect()
+        rows.push(row);
+    }
+    Ok(rows)
 }

@@ -7,16 +7,14 @@ use rayon::prelude::*;
 use super::Filtered;
 use super::chain::{self, Link};
 use super::dynamics::Dynamics;
-use super::small::{Square, Vector, dot, identity, plus_scaled, sandwich, times, transposed};
+use super::small::{Square, Vector, dot, identity, plus_scaled, rotate_in, sandwich, times, transposed};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{stats, tiles};
-use crate::gp::solver::{Solved, by_row};
-use crate::gp::{Progress, Result, Supports};
+use crate::gp::solver::{LIFTS, ROUND_OFF, Solved, by_row};
+use crate::gp::{Error, Progress, Result, Supports};
 
 const TILE: usize = 2048;
-/// A point that its neighbours fix to this share of the prior variance is not drawn afresh.
-const CERTAIN: f64 = 1e-12;
 
 /// Turns independent standard normal values, one for each point, into a joint draw.
 pub type Colouring = Box<dyn Fn(&mut [f64]) + Send + Sync>;
@@ -53,11 +51,18 @@ impl<const D: usize> Filtered<D> {
         means
     }
 
-    fn information(&self) -> &[Square<D>] {
-        self.information.get_or_init(|| {
-            let mut all = vec![[[0.0; D]; D]; self.lower.len()];
-            self.smooth(|position, information, _, _| all[position] = *information);
-            all
+    /// For each position, a root R of what the rows from there on say of its state, RᵀR. With little noise, that
+    /// matrix itself would lose twice the digits of a variance.
+    fn roots(&self) -> &[Square<D>] {
+        self.roots.get_or_init(|| {
+            let (reading, mut later) = (&self.dynamics.reading, [[0.0; D]; D]);
+            let mut roots = vec![later; self.lower.len()];
+            for (root, row) in roots.iter_mut().zip(&self.lower).rev() {
+                root[0] = plus_scaled(&[0.0; D], row.pivot.sqrt().recip(), reading);
+                later.iter().for_each(|part| rotate_in(root, plus_scaled(part, -dot(part, &row.gain), reading)));
+                later = root.map(|part| times(&transposed(&row.transition), &part));
+            }
+            roots
         })
     }
 
@@ -66,8 +71,10 @@ impl<const D: usize> Filtered<D> {
         let (next, from, to) = self.around(time);
         let explained = from.map_or([[0.0; D]; D], |from| sandwich(&from, &self.lower[next - 1].explained_after()));
         let right = plus_scaled(&seen.loading, -1.0, &times(&explained, &seen.reading));
-        let told =
-            to.map_or([0.0; D], |to| times(&transposed(&to), &times(&self.information()[next], &times(&to, &right))));
+        let told = to.map_or([0.0; D], |to| {
+            let root = self.roots()[next].map(|part| times(&transposed(&to), &part));
+            times(&transposed(&root), &times(&root, &right))
+        });
         (next, Link { transition: [[0.0; D]; D], left: plus_scaled(&seen.reading, -1.0, &told), right })
     }
 
@@ -135,19 +142,28 @@ impl<const D: usize> Filtered<D> {
         Ok(covariance)
     }
 
-    pub(super) fn colouring(&self, targets: &Supports) -> Colouring {
+    pub(super) fn colouring(&self, targets: &Supports) -> Result<Colouring> {
         let seen = self.dynamics.seen(targets.averaged_axes > 0);
-        let (order, links) = self.errors(&seen, targets.points.axis(0));
-        let lower = chain::factor(links.iter().map(|&link| (link, 0.0)), CERTAIN * dot(&seen.reading, &seen.loading));
+        let ((order, links), prior) = (self.errors(&seen, targets.points.axis(0)), dot(&seen.reading, &seen.loading));
+        let lifted = |lift: f64| chain::factor(links.iter().map(|&link| (link, lift)), 0.5 * lift).ok();
+        let lower =
+            LIFTS.into_iter().find_map(|lift| lifted((lift * prior).max(1e-300))).ok_or(Error::NotPositiveDefinite)?;
+        let certain: Vec<usize> = order
+            .iter()
+            .zip(&links)
+            .filter(|(_, link)| dot(&link.left, &link.right) <= ROUND_OFF * prior)
+            .map(|(&place, _)| place)
+            .collect();
         let rows = links.into_iter().zip(lower).map(|(link, row)| (Link { right: row.gain, ..link }, row.pivot.sqrt()));
         let rows: Vec<(usize, (Link<D>, f64))> = order.into_iter().zip(rows).collect();
-        Box::new(move |values| {
+        Ok(Box::new(move |values| {
             let mut state = [0.0; D];
             for (place, (Link { transition, left, right }, sd)) in &rows {
                 let (expected, fresh) = (times(transition, &state), sd * values[*place]);
                 values[*place] = dot(left, &expected) + fresh;
                 state = plus_scaled(&expected, fresh, right);
             }
-        })
+            certain.iter().for_each(|&place| values[place] = 0.0);
+        }))
     }
 }

@@ -18,7 +18,7 @@ use small::{Square, Vector, dot, plus_outer, plus_scaled, sandwich, times, trans
 use super::{Cost, Factor, Kriged, LEAST_PIVOT, Solved, Solver, Spread, System};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::stats;
-use crate::gp::{Error, Progress, Result, Subject, Supports, codec};
+use crate::gp::{Progress, Result, Subject, Supports, codec};
 
 const LARGEST_STATE: usize = 6;
 
@@ -47,7 +47,7 @@ struct Filtered<const D: usize> {
     series: StateSpace,
     dynamics: Dynamics<D>,
     lower: Vec<Pivoted<D>>,
-    information: OnceLock<Vec<Square<D>>>,
+    roots: OnceLock<Vec<Square<D>>>,
 }
 
 fn state_size(terms: &[Term]) -> usize {
@@ -96,7 +96,7 @@ impl StateSpace {
         terms: Vec<Term>,
         targets: &Supports,
     ) -> Result<Colouring> {
-        Ok(self.filtered::<D>(system, terms)?.colouring(targets))
+        self.filtered::<D>(system, terms)?.colouring(targets)
     }
 
     fn filter(&self, system: &System) -> Result<Box<dyn Factor>> {
@@ -117,11 +117,8 @@ impl StateSpace {
                 system.noise.of_row(row as usize),
             )
         });
-        let lower = chain::factor(links, LEAST_PIVOT * dot(&left, &right));
-        if lower.iter().any(|row| row.pivot == 0.0) {
-            return Err(Error::NotPositiveDefinite);
-        }
-        Ok(Filtered { system: system.clone(), series: self.clone(), dynamics, lower, information: OnceLock::new() })
+        let lower = chain::factor(links, LEAST_PIVOT * dot(&left, &right))?;
+        Ok(Filtered { system: system.clone(), series: self.clone(), dynamics, lower, roots: OnceLock::new() })
     }
 
     #[inline(always)]

@@ -41,3 +41,16 @@ pub fn plus_outer<const D: usize>(sum: &Square<D>, scale: f64, left: &Vector<D>,
 pub fn identity<const D: usize>() -> Square<D> {
     from_fn(|row| from_fn(|column| f64::from(row == column)))
 }
+
+/// Adds `row · rowᵀ` to RᵀR, for an upper triangle R, by Givens rotations.
+#[inline(always)]
+pub fn rotate_in<const D: usize>(triangle: &mut Square<D>, mut row: Vector<D>) {
+    for (index, own) in triangle.iter_mut().enumerate() {
+        let length = (own[index] * own[index] + row[index] * row[index]).sqrt();
+        // Below this the squares have lost digits, and the entries do not matter.
+        if length > 1e-150 {
+            let (cos, sin) = (own[index] / length, row[index] / length);
+            (*own, row) = (from_fn(|k| cos * own[k] + sin * row[k]), from_fn(|k| cos * row[k] - sin * own[k]));
+        }
+    }
+}
