@@ -137,8 +137,7 @@ fn strongest_periods(times: &[f64], values: &[f64], (shortest, longest): (f64, f
             || (phases.clone(), phases.clone()),
             |(sines, cosines), index| {
                 vectorised!(for ((sine, cosine), phase) in sines.iter_mut().zip(cosines.iter_mut()).zip(&phases) {
-                    let (sin, cos) = simd::sin_cos_pi(cycles(index) * phase);
-                    (*sine, *cosine) = (2.0 * sin * cos, cos * cos - sin * sin);
+                    (*sine, *cosine) = simd::sin_cos_turns(cycles(index) * phase);
                 });
                 simd::dot(sines, &values).powi(2) + simd::dot(cosines, &values).powi(2)
             },

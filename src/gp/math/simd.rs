@@ -80,6 +80,13 @@ pub fn sin_cos_pi(x: f64) -> (f64, f64) {
     )
 }
 
+/// sin(2πx) and cos(2πx).
+#[inline(always)]
+pub fn sin_cos_turns(x: f64) -> (f64, f64) {
+    let (sin, cos) = sin_cos_pi(x);
+    (2.0 * sin * cos, cos * cos - sin * sin)
+}
+
 /// Sums in a fixed order, so every instruction set gives the same bits.
 #[inline(always)]
 fn dot_inline(a: &[f64], b: &[f64]) -> f64 {

@@ -10,7 +10,7 @@ use crate::gp::math::random::Stream;
 use crate::gp::math::triangle::Triangle;
 use crate::gp::posterior::Moments;
 use crate::gp::solver::{LEAST_SINGLE_PIVOT, LIFTS, ROUND_OFF};
-use crate::gp::{Control, Error, Progress, Result, Subject, Supports};
+use crate::gp::{Error, Progress, Result, Subject, Supports};
 
 pub struct Exact<T> {
     root: Cholesky<T>,
@@ -60,8 +60,7 @@ impl Exact<f32> {
         };
         // Data only lower the pivots, so the prior of a few targets can tell that all the work would be in vain.
         let crowd = supports.select(&most_crowded(kernel, supports));
-        let idle = Control::default();
-        if factor(crowd.prior_covariance(kernel, rounding, idle.progress())?, idle.progress())?.is_none() {
+        if factor(crowd.prior_covariance(kernel, rounding, progress.silent())?, progress.silent())?.is_none() {
             return Ok(None);
         }
         let Some(covariance) = covariance(rounding)? else { return Ok(None) };

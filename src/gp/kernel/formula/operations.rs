@@ -47,8 +47,7 @@ fn exp(x: f64) -> f64 {
 
 #[inline(always)]
 fn sin_cos(x: f64) -> (f64, f64) {
-    let (sin, cos) = simd::sin_cos_pi(x * (1.0 / TAU));
-    (2.0 * sin * cos, cos * cos - sin * sin)
+    simd::sin_cos_turns(x * (1.0 / TAU))
 }
 
 /// Mends the few entries for which the SIMD logarithm does not hold.

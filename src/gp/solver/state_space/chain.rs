@@ -12,8 +12,8 @@ pub struct Link<const D: usize> {
 }
 
 /// For each row, what the weighted rows up to it and from it on add to the state.
-pub fn sweeps<'a, const D: usize>(
-    links: impl DoubleEndedIterator<Item = Link<D>> + ExactSizeIterator + Clone + 'a,
+pub fn sweeps<const D: usize>(
+    links: impl DoubleEndedIterator<Item = Link<D>> + ExactSizeIterator + Clone,
     weights: &[f64],
 ) -> Vec<[Vector<D>; 2]> {
     let (mut from_before, mut from_after) = ([0.0; D], [0.0; D]);

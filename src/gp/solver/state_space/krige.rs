@@ -29,13 +29,13 @@ impl<const D: usize> Filtered<D> {
     }
 
     pub(super) fn means(&self, seen: &Dynamics<D>, places: &[f64], solved: &Solved) -> Matrix {
-        let (len, columns) = (self.lower.len(), solved.weights.ncols());
+        let columns = solved.weights.ncols();
         let sweeps = solved.prepared(|| {
             let of_column = |column| self.sweeps(&self.series.by_position(linalg::column(&solved.weights, column)));
             (0..columns).map(|column| of_column(column).into_flattened().into_flattened()).collect()
         });
         let sum = |column: usize, position: usize, side: usize| -> &Vector<D> {
-            &sweeps[column].as_chunks().0[..2 * len][2 * position + side]
+            &sweeps[column].as_chunks().0[2 * position + side]
         };
         let mut means = linalg::zeros(places.len(), columns);
         let parts = means.axis_chunks_iter_mut(ndarray::Axis(0), TILE).into_par_iter().zip(places.par_chunks(TILE));
