@@ -169,8 +169,8 @@ paths:
     post:
       tags:
       - datasets
-      summary: Store a table
-      description: The body is JSON, CSV, GeoJSON points, Arrow or Parquet, alone or as the file of a form.
+      summary: Store a table, features or a raster
+      description: The body is JSON, delimited text, Arrow, Parquet, a workbook, a GIS file or a raster, alone or as the file of a form.
       operationId: create_dataset
       parameters:
       - name: name
@@ -186,11 +186,24 @@ paths:
           type: string
       - name: nodata
         in: query
-        description: A number that marks a missing value.
+        description: A number or a word that marks a missing value. It may be repeated. `none` keeps codes such as -9999 as values.
         required: false
         schema:
-          type: number
-          format: double
+          type: array
+          items:
+            type: string
+      - name: sheet
+        in: query
+        description: Of a workbook, by name or by number from 1. Left out, the first that holds numbers.
+        required: false
+        schema:
+          type: string
+      - name: layer
+        in: query
+        description: Of a GeoPackage or a zip archive that holds several.
+        required: false
+        schema:
+          type: string
       - name: decimal
         in: query
         description: Settles numbers such as `1,250`, where the file does not.
@@ -1095,16 +1108,16 @@ components:
           type:
           - string
           - 'null'
-          description: A dataset's id. Columns are found by name, and rows that lack a value give null.
+          description: A dataset's id or name. Columns are found by name, and rows that lack a value give null.
         grid:
           oneOf:
           - $ref: '#/components/schemas/Grid'
           - type: 'null'
         regions:
-          type:
-          - object
-          - 'null'
-          description: GeoJSON polygons. The answer is the mean over each feature.
+          oneOf:
+          - $ref: '#/components/schemas/Polygons'
+            description: GeoJSON polygons, or the id of a dataset of them. The answer is the mean over each feature.
+          - type: 'null'
         crs:
           type:
           - string
@@ -1123,7 +1136,7 @@ components:
             type: string
         fixed:
           type: object
-          description: 'For a grid or regions: the value of each input after the first two.'
+          description: 'For a grid or regions: the value of each input that they do not span.'
           additionalProperties:
             $ref: '#/components/schemas/Coordinate'
           propertyNames:
@@ -1202,6 +1215,14 @@ components:
           type: number
           format: double
           description: The negative log posterior on the rows that were compared, plus a penalty for each feature.
+    CellSize:
+      oneOf:
+      - type: number
+        format: double
+      - type: array
+        items:
+          $ref: '#/components/schemas/Interval'
+      description: One size, or one for each axis.
     Censoring:
       type: object
       description: Columns that are true where the target holds a limit, beyond which the measurement lay.
@@ -1249,6 +1270,12 @@ components:
         censored:
           type: integer
           description: How many cells are limits, such as `<0.5`.
+          minimum: 0
+        zero_padded:
+          type:
+          - integer
+          - 'null'
+          description: The number of digits, if the cells were codes such as `007`. They are carried into results so.
           minimum: 0
         min:
           description: A number, an ISO 8601 time, or null for text.
@@ -1363,6 +1390,32 @@ components:
       example:
         models:
         - demo
+    Condition:
+      oneOf:
+      - $ref: '#/components/schemas/Literal'
+      - type: array
+        items:
+          $ref: '#/components/schemas/Literal'
+      - $ref: '#/components/schemas/Limits'
+      description: A value, any of several, or limits. A date means that whole UTC day.
+    Contours:
+      type: object
+      description: Lines of a grid's first output, for `format=geojson`. Give one of the two fields.
+      properties:
+        interval:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Lines lie at its multiples.
+        levels:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+      additionalProperties: false
     Coordinate:
       type:
       - number
@@ -1438,6 +1491,15 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ColumnSummary'
+        raster:
+          oneOf:
+          - $ref: '#/components/schemas/GridReply'
+            description: Of a raster, whose rows are its cells and whose columns are its bands.
+          - type: 'null'
+        features:
+          oneOf:
+          - $ref: '#/components/schemas/FeatureColumns'
+          - type: 'null'
         warnings:
           type: array
           items:
@@ -1469,11 +1531,9 @@ components:
           description: The EPSG code of the coordinates.
           example: EPSG:3413
         nodata:
-          type:
-          - number
-          - 'null'
-          format: double
-          description: A number that marks a missing value.
+          oneOf:
+          - $ref: '#/components/schemas/Nodata'
+          - type: 'null'
         columns:
           type:
           - object
@@ -1509,7 +1569,7 @@ components:
       oneOf:
       - type: string
       - $ref: '#/components/schemas/DatasetRequest'
-      description: A dataset's id, or a dataset to store along with the model.
+      description: A dataset's id or name, or a dataset to store along with the model.
     Estimated:
       type: object
       required:
@@ -1631,6 +1691,48 @@ components:
               type: number
               format: double
           description: For each threshold and draw, the share of targets above it.
+        mean_above:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+          description: Likewise the mean of those targets, or null if there are none.
+        gradient:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+          description: 'A list for each input: the slope of the mean, per unit of that input. Null along categories.'
+        area:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: Of each region, in square metres of ground if there is a CRS.
+        carried:
+          type:
+          - object
+          - 'null'
+          description: What `carry` names.
+          additionalProperties:
+            type: array
+            items: {}
+          propertyNames:
+            type: string
         warnings:
           type: array
           items:
@@ -1640,6 +1742,26 @@ components:
       enum:
       - matheron
       - cressie
+    FeatureColumns:
+      type: object
+      description: 'Of a GIS file: the columns that hold what is no attribute.'
+      properties:
+        coordinates:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: Of points.
+        polygons:
+          type:
+          - string
+          - 'null'
+          description: Of polygons, as GeoJSON. Such a dataset serves as a mask or as regions.
+        id:
+          type:
+          - string
+          - 'null'
     FieldError:
       type: object
       required:
@@ -1694,25 +1816,31 @@ components:
       - mcmc
     Grid:
       type: object
-      description: Values are at cell centres, row by row from the north-west corner.
-      required:
-      - bounds
-      - cell
+      description: Values are at cell centres, row by row from the north-west corner, and in a volume from the lowest layer up.
       properties:
-        bounds:
-          type: array
-          items:
-            type: number
-            format: double
-          description: xmin, ymin, xmax, ymax. They grow east and south to a whole number of cells.
-        cell:
-          type: number
-          format: double
-        mask:
+        like:
           type:
-          - object
+          - string
           - 'null'
-          description: GeoJSON polygons. Cells whose centre lies outside give null.
+          description: A raster, whose system, bounds and cells the grid takes unless they are given.
+        bounds:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Coordinate'
+          description: |-
+            The minima of two or three inputs, and then their maxima. They grow east, south and up to a whole number of
+            cells. Left out, the box of the mask.
+        cell:
+          oneOf:
+          - $ref: '#/components/schemas/CellSize'
+          - type: 'null'
+        mask:
+          oneOf:
+          - $ref: '#/components/schemas/Polygons'
+            description: GeoJSON polygons, or the id of a dataset of them. Cells whose centre lies outside give null.
+          - type: 'null'
         mask_crs:
           type:
           - string
@@ -1731,19 +1859,24 @@ components:
           items:
             type: integer
             minimum: 0
-          description: Rows and columns.
+          description: Rows and columns, after the layers of a volume.
         bounds:
           type: array
           items:
-            type: number
-            format: double
+            $ref: '#/components/schemas/Literal'
         cell:
-          type: number
-          format: double
+          $ref: '#/components/schemas/CellSize'
         crs:
           type:
           - string
           - 'null'
+        layers:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Literal'
+          description: 'Of a volume: the third input at each layer.'
     Health:
       type: object
       required:
@@ -1822,6 +1955,16 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Parameter'
             description: The bearing of the first length scale, clockwise from north. Left out, there is no rotation.
+          - type: 'null'
+        dip_deg:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: 'With three inputs: how far the first length scale points up from the horizontal, as in gstat and GSLIB.'
+          - type: 'null'
+        roll_deg:
+          oneOf:
+          - $ref: '#/components/schemas/Parameter'
+            description: Turns the second and third length scales about the first, as in gstat and GSLIB.
           - type: 'null'
         nu:
           oneOf:
@@ -1934,6 +2077,25 @@ components:
       - binomial
       - poisson
       - negative_binomial
+    Limits:
+      type: object
+      description: Both are included.
+      properties:
+        min:
+          oneOf:
+          - $ref: '#/components/schemas/Literal'
+          - type: 'null'
+        max:
+          oneOf:
+          - $ref: '#/components/schemas/Literal'
+          - type: 'null'
+      additionalProperties: false
+    Literal:
+      oneOf:
+      - type: number
+        format: double
+      - type: string
+      - type: boolean
     Mean:
       type: object
       properties:
@@ -1958,6 +2120,13 @@ components:
           items:
             type: string
           description: Columns for external drift.
+        rasters:
+          type: object
+          description: For a covariate, the raster to read it from wherever rows or targets lack it.
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
       additionalProperties: false
     MeanType:
       type: string
@@ -2060,6 +2229,13 @@ components:
           description: In a URL, a name stands for the newest model that has it.
         dataset:
           $ref: '#/components/schemas/DatasetSource'
+        where:
+          type: object
+          description: Picks rows by the values of their columns.
+          additionalProperties:
+            $ref: '#/components/schemas/Condition'
+          propertyNames:
+            type: string
         inputs:
           type: array
           items:
@@ -2142,6 +2318,13 @@ components:
             - 0.1
             - -0.8
             - -1.0
+    Nodata:
+      oneOf:
+      - $ref: '#/components/schemas/Literal'
+      - type: array
+        items:
+          $ref: '#/components/schemas/Literal'
+      description: Numbers or words that mark a missing value. `none` keeps codes such as -9999 as values.
     Noise:
       type: object
       properties:
@@ -2217,6 +2400,15 @@ components:
                 type: array
                 items:
                   $ref: '#/components/schemas/ColumnSummary'
+              raster:
+                oneOf:
+                - $ref: '#/components/schemas/GridReply'
+                  description: Of a raster, whose rows are its cells and whose columns are its bands.
+                - type: 'null'
+              features:
+                oneOf:
+                - $ref: '#/components/schemas/FeatureColumns'
+                - type: 'null'
               warnings:
                 type: array
                 items:
@@ -2412,6 +2604,11 @@ components:
             format: double
           - type: 'null'
       description: One value for all of a model's targets, or a list with one, or null, for each.
+    Polygons:
+      oneOf:
+      - type: string
+      - type: object
+      description: 'Only for the description: such a field is read once its system is known.'
     PosteriorSummary:
       type: object
       required:
@@ -2451,6 +2648,7 @@ components:
       - sd
       - variance
       - covariance
+      - gradient
     PredictRequest:
       type: object
       required:
@@ -2487,6 +2685,15 @@ components:
         block:
           oneOf:
           - $ref: '#/components/schemas/Block'
+          - type: 'null'
+        carry:
+          type: array
+          items:
+            type: string
+          description: Columns of `at.dataset`, or properties of the regions, to copy into the result.
+        contours:
+          oneOf:
+          - $ref: '#/components/schemas/Contours'
           - type: 'null'
       additionalProperties: false
       example:
@@ -2749,6 +2956,15 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Block'
           - type: 'null'
+        carry:
+          type: array
+          items:
+            type: string
+          description: Columns of `at.dataset`, or properties of the regions, to copy into the result.
+        contours:
+          oneOf:
+          - $ref: '#/components/schemas/Contours'
+          - type: 'null'
       additionalProperties: false
       example:
         at:
@@ -2908,6 +3124,11 @@ components:
           - string
           - 'null'
           description: Which of a model's several targets. Left out, the first.
+        carry:
+          type: array
+          items:
+            type: string
+          description: Columns of the dataset to copy into the result.
       additionalProperties: false
       example:
         method: loo
@@ -2932,6 +3153,16 @@ components:
         refitted:
           type: boolean
           description: Whether each split had a fit of its own. If not, the parameters were held fixed.
+        carried:
+          type:
+          - object
+          - 'null'
+          description: What `carry` names.
+          additionalProperties:
+            type: array
+            items: {}
+          propertyNames:
+            type: string
         observed:
           type: array
           items:
@@ -3059,6 +3290,13 @@ components:
         target:
           $ref: '#/components/schemas/Target'
           description: A list gives cross-variograms.
+        where:
+          type: object
+          description: As in a model.
+          additionalProperties:
+            $ref: '#/components/schemas/Condition'
+          propertyNames:
+            type: string
         categorical:
           type: array
           items:
@@ -3099,6 +3337,12 @@ components:
           - 'null'
           format: double
           description: Only pairs along this bearing count.
+        dip_deg:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'With three inputs: how far that bearing points up from the horizontal.'
         tolerance_deg:
           type:
           - number

@@ -1,7 +1,7 @@
 //! The cells of one column as they are read, and the type that they turn out to have.
 
 use super::notation::{self, Notation};
-use super::{Values, limit};
+use super::{Cell, Values, limit};
 use crate::gp::observation::Censoring;
 
 /// Strings packed end to end, since a heap string per cell would take ten times the room.
@@ -44,21 +44,27 @@ impl Texts {
         2 * sample().filter(|text| notation::is_value(text)).count() <= sample().count()
     }
 
+    /// If it reads in two ways: the first cell on which they differ, and the choice to make.
+    pub fn ambiguity(&self) -> Option<String> {
+        Notation::RIVALS.into_iter().find_map(|[first, second]| {
+            let row = first_difference(&self.read(first)?, &self.read(second)?)?;
+            let options = if matches!(first, Notation::Number(_)) {
+                "`decimal=point` or `decimal=comma`"
+            } else {
+                "`dates=day_first` or `dates=month_first`"
+            };
+            Some(format!("{}, which is ambiguous; upload it with {options} in the query", self.quote(row)))
+        })
+    }
+
+    fn quote(&self, row: usize) -> String {
+        format!("row {} holds `{:.80}`", row + 1, self.get(row))
+    }
+
     /// Names the cell that keeps the column from being numbers or times.
     pub fn why_text(&self) -> String {
-        let cell = |row: usize| format!("row {} holds `{:.80}`", row + 1, self.get(row));
-        for [first, second] in Notation::RIVALS {
-            if let (Some(a), Some(b)) = (self.read(first), self.read(second)) {
-                let options = if matches!(first, Notation::Number(_)) {
-                    "`decimal=point` or `decimal=comma`"
-                } else {
-                    "`dates=day_first` or `dates=month_first`"
-                };
-                return format!(
-                    "{}, which is ambiguous; upload it with {options} in the query",
-                    cell(first_difference(&a, &b).unwrap_or(0))
-                );
-            }
+        if let Some(ambiguity) = self.ambiguity() {
+            return ambiguity;
         }
         // The notation that reads the most is the one that was meant.
         let misfits =
@@ -69,7 +75,7 @@ impl Texts {
             .min_by_key(|notation| misfits(notation))
             .expect("there are notations");
         let row = self.iter().position(|text| meant.read(text).is_none()).unwrap_or(0);
-        format!("{}, which is no number, or no date with a four-digit year, in the column's notation", cell(row))
+        format!("{}, which is no number, or no date with a four-digit year, in the column's notation", self.quote(row))
     }
 
     fn read(&self, notation: Notation) -> Option<Vec<f64>> {
@@ -86,6 +92,8 @@ pub enum Cells {
     Numbers(Vec<f64>),
     Times(Vec<f64>),
     Texts(Texts),
+    /// Text that stays text, whatever it looks like.
+    Verbatim(Texts),
 }
 
 impl Default for Cells {
@@ -105,7 +113,24 @@ impl Cells {
     pub fn count(&self) -> usize {
         match self {
             Self::Numbers(numbers) | Self::Times(numbers) => numbers.len(),
-            Self::Texts(texts) => texts.ends.len(),
+            Self::Texts(texts) | Self::Verbatim(texts) => texts.ends.len(),
+        }
+    }
+
+    /// The number of digits, if the cells are codes such as `007` that reading them as numbers would shorten.
+    pub fn padded_width(&self) -> Option<usize> {
+        let Self::Texts(texts) = self else { return None };
+        let filled = || texts.iter().filter(|text| !text.is_empty());
+        let width = filled().next()?.len();
+        let is_code = |text: &str| text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit());
+        (width > 1 && filled().all(is_code) && filled().any(|text| text.starts_with('0'))).then_some(width)
+    }
+
+    pub fn push(&mut self, cell: Cell) {
+        match cell {
+            Cell::Missing => self.push_number(f64::NAN),
+            Cell::Number(number) | Cell::Time(number) | Cell::Limit(_, number) => self.push_number(number),
+            Cell::Text(text) => self.push_text(text),
         }
     }
 
@@ -115,8 +140,8 @@ impl Cells {
             Self::Numbers(numbers) | Self::Times(numbers) => {
                 numbers.push(if number.is_finite() { number } else { f64::NAN })
             }
-            Self::Texts(texts) if number.is_finite() => texts.push(&format_number(number)),
-            Self::Texts(texts) => texts.push(""),
+            Self::Texts(texts) | Self::Verbatim(texts) if number.is_finite() => texts.push(&format_number(number)),
+            Self::Texts(texts) | Self::Verbatim(texts) => texts.push(""),
         }
     }
 
@@ -126,15 +151,26 @@ impl Cells {
             *self = Self::Texts(Texts::default());
             numbers.into_iter().for_each(|number| self.push_number(number));
         }
-        if let Self::Texts(texts) = self {
+        if let Self::Texts(texts) | Self::Verbatim(texts) = self {
             texts.push(text.trim());
         }
+    }
+
+    /// Any text in it stays text.
+    pub fn verbatim(self) -> Self {
+        if let Self::Texts(texts) = self { Self::Verbatim(texts) } else { self }
+    }
+
+    /// Read on its own.
+    pub fn into_values(self) -> Values {
+        self.read().settle(&[], &[], true)
     }
 
     pub(super) fn read(self) -> Reading {
         let texts = match self {
             Self::Numbers(numbers) => return Reading::Clear(Values::Number(numbers), None),
             Self::Times(days) => return Reading::Clear(Values::Time(days), None),
+            Self::Verbatim(texts) => return Reading::Clear(Values::Text(texts), None),
             Self::Texts(texts) => texts,
         };
         for [first, second] in Notation::RIVALS {
@@ -153,8 +189,14 @@ impl Cells {
 }
 
 impl Reading {
+    /// Whether numbers such as `1.022` stand beside ones such as `640`.
+    pub fn looks_grouped(&self) -> bool {
+        let Self::Ambiguous(texts, [(Notation::Number(_), _), _]) = self else { return false };
+        texts.iter().any(|text| text.len() > 1 && text.bytes().all(|byte| byte.is_ascii_digit()))
+    }
+
     /// The notations that the user `named` come before those that other columns clearly `used`.
-    pub fn settle(self, named: &[Notation], used: &[Notation]) -> Values {
+    pub fn settle(self, named: &[Notation], used: &[Notation], points_are_decimal: bool) -> Values {
         let (texts, [first, second]) = match self {
             Self::Clear(values, _) => return values,
             Self::Ambiguous(texts, readings) => (texts, readings),
@@ -167,7 +209,7 @@ impl Reading {
         match (known.contains(&first.0), known.contains(&second.0)) {
             (true, false) => typed(first.0, first.1, &texts),
             (false, true) => typed(second.0, second.1, &texts),
-            (false, false) if is_plain() => typed(first.0, first.1, &texts),
+            (false, false) if points_are_decimal && is_plain() => typed(first.0, first.1, &texts),
             _ => Values::Text(texts),
         }
     }

@@ -1,8 +1,17 @@
 //! Where a table starts and ends among titles, units and notes.
 
-use super::notation::{is_missing, is_value, plain_number};
+use std::collections::HashSet;
 
-const SUMMARIES: [&str; 6] = ["total", "totals", "sum", "mean", "average", "grand total"];
+use super::notation::{is_gap, is_missing, is_value};
+use super::{Decimal, MAX_COLUMNS, Notation, TableError};
+use crate::gp::math::stats;
+
+/// The dialect and the header are judged from this many lines.
+pub const SAMPLE: usize = 200;
+const SUMMARIES: &str = "total totals sum mean average median min max minimum maximum count std stdev \
+    summe gesamt gesamtsumme insgesamt mittelwert mittel durchschnitt somme moyenne suma promedio media totale somma \
+    totaal gemiddelde soma média summa razem celkem итого всего 合计 总计 合計";
+const COORDINATES: [&str; 8] = ["x", "y", "lon", "lat", "longitude", "latitude", "easting", "northing"];
 
 /// One line that is not blank.
 pub struct Line<'a> {
@@ -22,26 +31,57 @@ impl Line<'_> {
     }
 
     fn is_comment(&self) -> bool {
-        self.cells[0].starts_with('#') && !is_missing(self.cells[0])
+        self.cells[0].starts_with('#') && !is_gap(self.cells[0])
     }
-}
 
-/// Before the separator is known: the line above the first two that hold numbers. Titles mislead a sniffer.
-pub fn rough_start(lines: &[&str]) -> usize {
-    let has_number = |line: &&str| line.split([',', ';', '|', '"', '\t', ' ']).any(|word| plain_number(word).is_some());
-    lines.windows(2).position(|pair| pair.iter().all(has_number)).unwrap_or(0).saturating_sub(1)
+    /// Whether it is a title over the `next` line, rather than names over their units.
+    fn is_title_over(&self, next: &Self) -> bool {
+        let is_coordinate = |cell: &&str| COORDINATES.iter().any(|name| name.eq_ignore_ascii_case(cell));
+        let named = |line: &Self| line.cells.iter().filter(|cell| !is_missing(cell)).collect::<HashSet<_>>().len();
+        self.cells.iter().any(|cell| cell.ends_with(':') || cell.contains(": "))
+            || (named(next) > named(self) && self.cells[1..self.reach().max(1)].contains(&""))
+            || (next.cells.iter().any(is_coordinate) && !self.cells.iter().any(is_coordinate))
+    }
+
+    /// Whether a first line of words and numbers is a row like those `below`, rather than names such as years.
+    fn is_like(&self, below: &[Self]) -> bool {
+        let number =
+            |cell: &str| [Decimal::Point, Decimal::Comma].iter().find_map(|&mark| Notation::Number(mark).read(cell));
+        let column = |index: usize| below.iter().filter_map(move |line| line.cells.get(index).copied());
+        let holds_values = |index: usize| 2 * column(index).filter(|cell| is_value(cell)).count() > below.len();
+        let cells = || self.cells.iter().copied().enumerate().filter(|(_, cell)| !is_gap(cell));
+        if below.is_empty() || cells().any(|(index, cell)| !is_value(cell) && holds_values(index)) {
+            return false;
+        }
+        let stem = |cell: &str| cell.replace(|letter: char| letter.is_ascii_digit(), "");
+        let is_rising = |line: &Self| {
+            let numbers: Vec<f64> = line.cells.iter().filter_map(|cell| number(cell)).collect();
+            numbers.is_sorted_by(|a, b| a < b) && numbers.iter().all(|number| number.fract() == 0.0)
+        };
+        let is_among_rows = |(index, cell): (usize, &str)| {
+            let numbers: Vec<f64> = column(index).filter_map(number).collect();
+            let (low, high) = stats::span(&numbers);
+            number(cell).is_none_or(|number| (2.0 * low - high..=2.0 * high - low).contains(&number))
+        };
+        let is_series = is_rising(self) && cells().count() > 3 && !below.iter().any(is_rising);
+        let is_apart = self.cells.iter().filter_map(|cell| number(cell)).is_sorted()
+            && !cells().any(|cell| is_value(cell.1) && is_among_rows(cell));
+        cells().any(|(index, cell)| !is_value(cell) && column(index).any(|other| stem(other) == stem(cell)))
+            || !(is_series || is_apart)
+    }
 }
 
 pub struct Header {
     pub names: Vec<String>,
-    /// The line that holds them, if any does, and the first line of values.
-    pub line: Option<usize>,
+    /// The first line of values.
     pub body: usize,
+    /// The other lines above it.
+    pub skipped: Vec<String>,
 }
 
 impl Header {
     /// `may_lack_index` allows for R's habit of leaving out the name of its first column.
-    pub fn find(lines: &[Line], may_lack_index: bool) -> Self {
+    pub fn find(lines: &[Line], may_lack_index: bool) -> Result<Self, TableError> {
         let typical = &lines[lines.len() / 2..];
         let width = typical.iter().map(|line| line.cells.len()).max().unwrap_or(0);
         let least = typical
@@ -67,16 +107,18 @@ impl Header {
         });
         let above = first_row.unwrap_or(0);
         let group = (0..above).rfind(|&index| lines[index].is_set_apart && could_be_names(&lines[index])).unwrap_or(0);
-        let line =
-            (group..above).find(|&index| could_be_names(&lines[index]) && !lines[index].has_values()).or_else(|| {
-                match first_row {
-                    // NumPy writes the names as a comment.
-                    Some(first) if lines[first].cells.iter().all(|cell| is_value(cell) || is_missing(cell)) => {
-                        first.checked_sub(1).filter(|&index| lines[index].reach() >= least)
-                    }
-                    first => first.or(Some(0)),
-                }
-            });
+        let is_names = |index: &usize| *index < above && could_be_names(&lines[*index]) && !lines[*index].has_values();
+        let is_title = |index: usize| is_names(&(index + 1)) && lines[index].is_title_over(&lines[index + 1]);
+        let line = (group..above).filter(is_names).find(|&index| !is_title(index)).or_else(|| match first_row {
+            // NumPy writes the names as a comment.
+            Some(first)
+                if lines[first].cells.iter().all(|cell| is_value(cell) || is_gap(cell))
+                    || lines[first].is_like(&lines[first + 1..]) =>
+            {
+                first.checked_sub(1).filter(|&index| lines[index].reach() >= least)
+            }
+            first => first.or(Some(0)),
+        });
         let is_units =
             |line: &Line| !line.has_values() && line.cells.iter().any(|&cell| cell == "-" || !is_missing(cell));
         let body = line.map_or(above, |line| line + 1 + usize::from(line + 2 == above && is_units(&lines[line + 1])));
@@ -98,16 +140,33 @@ impl Header {
             .iter()
             .enumerate()
             .map(|(index, &name)| if name.is_empty() { format!("column_{}", index + 1) } else { name.to_owned() });
-        Self { names: named.collect(), line, body }
+        let titles = (0..body).filter(|&index| Some(index) != line);
+        let skipped = titles.map(|index| describe(lines[index].cells.iter().copied(), "above the values")).collect();
+        if names.len() > MAX_COLUMNS {
+            Err(TableError::too_wide())
+        } else {
+            Ok(Self { names: named.collect(), body, skipped })
+        }
     }
 }
 
+pub fn describe<'a>(cells: impl Iterator<Item = &'a str>, place: &str) -> String {
+    format!("the line `{:.60}` {place}", cells.take(60).collect::<Vec<_>>().join(" ").trim())
+}
+
 /// A remark or a row of totals. It is a footer if no row follows it.
-pub fn is_note<'a>(mut cells: impl Iterator<Item = &'a str>, width: usize) -> bool {
-    let first = cells.next().unwrap_or_default();
-    let is_word = first.starts_with(|letter: char| !letter.is_ascii_digit() && letter != '-') && !is_value(first);
-    width > 1
-        && is_word
-        && (SUMMARIES.iter().any(|word| word.eq_ignore_ascii_case(first.trim_end_matches(':')))
-            || cells.all(str::is_empty))
+pub fn is_note<'a>(cells: impl Iterator<Item = &'a str>, width: usize) -> bool {
+    let mut filled = cells.enumerate().filter(|(_, cell)| !cell.is_empty());
+    let Some((place, first)) = filled.next().filter(|_| width > 1) else { return false };
+    if first.starts_with(|letter: char| letter.is_ascii_digit() || letter == '-') {
+        return false;
+    }
+    let is_summary = || {
+        let label = first.split([':', '(', '=']).next().unwrap_or_default().trim();
+        !label.contains(|letter: char| letter.is_ascii_digit()) && {
+            let label = label.to_lowercase();
+            SUMMARIES.split(' ').any(|word| word == label.trim_start_matches("grand "))
+        }
+    };
+    (is_summary() || (place == 0 && filled.next().is_none())) && !is_value(first)
 }

@@ -3,10 +3,12 @@
 use std::fmt;
 
 use indexmap::IndexMap;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 
-use super::{Cell, Cells, MAX_COLUMNS, Table, Values};
+use super::{Cell, Cells, MAX_COLUMNS, Raw, Table, TableError, Values};
 
 /// Records may leave cells out, so a small body could otherwise describe a vast table. Beyond this
 /// many cells, they must fill a quarter.
@@ -29,12 +31,22 @@ macro_rules! seed {
         }
     };
 }
-pub(super) use seed;
+pub(crate) use seed;
 
-struct Entry<'a>(&'a mut Cells);
+/// With whether a list or an object may stand in a cell, as its JSON.
+pub(super) struct Entry<'a>(pub &'a mut Cells, pub bool);
 seed!(Entry<'_>);
 
-impl Visitor<'_> for Entry<'_> {
+impl Entry<'_> {
+    fn nested<'de, D: Deserializer<'de>>(self, nested: D, kind: de::Unexpected) -> Result<(), D::Error> {
+        if !self.1 {
+            return Err(de::Error::invalid_type(kind, &self));
+        }
+        Value::deserialize(nested).map(|value| self.0.push_text(&value.to_string()))
+    }
+}
+
+impl<'de> Visitor<'de> for Entry<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -66,6 +78,14 @@ impl Visitor<'_> for Entry<'_> {
     fn visit_unit<E: de::Error>(self) -> Result<(), E> {
         self.visit_f64(f64::NAN)
     }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<(), A::Error> {
+        self.nested(SeqAccessDeserializer::new(list), de::Unexpected::Seq)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<(), A::Error> {
+        self.nested(MapAccessDeserializer::new(map), de::Unexpected::Map)
+    }
 }
 
 struct List<'a>(&'a mut Cells);
@@ -79,7 +99,7 @@ impl<'de> Visitor<'de> for List<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        while list.next_element_seed(Entry(self.0))?.is_some() {}
+        while list.next_element_seed(Entry(self.0, false))?.is_some() {}
         Ok(())
     }
 }
@@ -116,8 +136,9 @@ impl<'de> Deserialize<'de> for Columns {
 
 #[derive(Default)]
 pub(super) struct Rows {
-    columns: IndexMap<String, Cells>,
-    count: usize,
+    columns: IndexMap<String, Cells, foldhash::fast::RandomState>,
+    takes_nested: bool,
+    pub count: usize,
     /// Cells and rows that were written out.
     entries: usize,
 }
@@ -139,7 +160,7 @@ impl<'de> Visitor<'de> for Record<'_> {
                 return Err(de::Error::custom("a record names one column twice"));
             }
             pad(cells, self.0.count);
-            map.next_value_seed(Entry(cells))?;
+            map.next_value_seed(Entry(cells, self.0.takes_nested))?;
             self.0.check_size()?;
         }
         self.visit_unit()
@@ -153,11 +174,16 @@ impl<'de> Visitor<'de> for Record<'_> {
     }
 }
 
-fn pad(cells: &mut Cells, rows: usize) {
+pub(super) fn pad(cells: &mut Cells, rows: usize) {
     (cells.count()..rows).for_each(|_| cells.push_number(f64::NAN));
 }
 
 impl Rows {
+    /// For a file that another program wrote, which cannot be asked to leave its lists out.
+    pub fn of_a_file() -> Self {
+        Self { takes_nested: true, ..Self::default() }
+    }
+
     fn check_size<E: de::Error>(&mut self) -> Result<(), E> {
         self.entries += 1;
         match self.columns.len() {
@@ -191,6 +217,33 @@ impl<'de> Deserialize<'de> for Records {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(Rows::default())
     }
+}
+
+/// Whether an object ends on the first line, and another follows.
+pub fn are_lines(text: &[u8]) -> bool {
+    let (first, rest) = text.split_at(text.iter().position(|&byte| byte == b'\n').unwrap_or(0));
+    rest.trim_ascii_start().starts_with(b"{") && serde_json::from_slice::<de::IgnoredAny>(first).is_ok()
+}
+
+/// Calls `read` for each line that holds anything.
+pub(super) fn for_each_line<'a>(
+    text: &'a [u8],
+    mut read: impl FnMut(&mut serde_json::Deserializer<serde_json::de::SliceRead<'a>>) -> serde_json::Result<()>,
+) -> Result<(), TableError> {
+    let lines = text.split(|&byte| byte == b'\n').zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
+    lines.into_iter().try_for_each(|(line, number): (_, usize)| {
+        let mut reader = serde_json::Deserializer::from_slice(line);
+        read(&mut reader).and_then(|()| reader.end()).map_err(|error| {
+            TableError::Malformed(error.to_string().replace("at line 1", &format!("at line {number}")))
+        })
+    })
+}
+
+/// JSON Lines, with a record on each.
+pub fn read_lines(text: &[u8]) -> Result<Raw, TableError> {
+    let mut rows = Rows::of_a_file();
+    for_each_line(text, |line| Record(&mut rows).deserialize(line))?;
+    Ok(Raw { columns: rows.into_columns(), ..Raw::default() })
 }
 
 impl Serialize for Cell<'_> {

@@ -1,18 +1,27 @@
-//! Tables, and the formats in which they arrive, leave and are stored.
+//! Tables, features and rasters, and the formats in which they arrive, leave and are stored.
 
+pub mod archive;
 pub mod arrow;
 mod cells;
 pub mod csv;
-pub mod geojson;
+pub mod delimited;
+mod error;
+pub mod gis;
 mod header;
 pub mod json;
 mod limit;
+mod nodata;
 mod notation;
 pub mod raster;
+mod raw;
 pub mod stored;
 mod table;
 pub mod time;
+pub mod workbook;
 
 pub use cells::{Cells, Texts, format_number};
+pub use error::TableError;
+pub use nodata::{Coded, Nodata};
 pub use notation::{DateOrder, Decimal, Notation, is_missing, is_value, plain_number};
-pub use table::{Cell, Column, MAX_COLUMNS, Raw, Table, TableError, Values};
+pub use raw::{Allowance, Raw};
+pub use table::{Cell, Column, Hints, MAX_COLUMNS, Table, Values};

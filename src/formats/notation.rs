@@ -30,6 +30,27 @@ pub enum Notation {
 
 const MISSING: [&str; 17] =
     ["", "NA", "N/A", "#N/A", "#NV", "<NA>", "n.a.", "NaN", "-NaN", "NaT", "null", "None", "\\N", "-", "--", "–", "."];
+/// What a spreadsheet shows for a formula that failed, in English, German, French and Spanish, and infinities.
+const NO_NUMBERS: [&str; 18] = [
+    "#DIV/0!",
+    "#VALUE!",
+    "#REF!",
+    "#NUM!",
+    "#NAME?",
+    "#NULL!",
+    "#WERT!",
+    "#BEZUG!",
+    "#ZAHL!",
+    "#VALEUR!",
+    "#NOMBRE!",
+    "#¡DIV/0!",
+    "#¡VALOR!",
+    "#N/D",
+    "#SPILL!",
+    "inf",
+    "infinity",
+    "∞",
+];
 const DATES: [&str; 13] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
@@ -52,6 +73,11 @@ pub fn is_missing(text: &str) -> bool {
     MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(text))
 }
 
+/// Missing, where a number or a time is expected.
+pub fn is_gap(text: &str) -> bool {
+    is_missing(text) || NO_NUMBERS.iter().any(|word| word.eq_ignore_ascii_case(text.trim_start_matches(['-', '+'])))
+}
+
 impl Notation {
     /// In pairs of rivals, which may read one cell in two ways.
     pub const RIVALS: [[Self; 2]; 2] = [
@@ -65,16 +91,25 @@ impl Notation {
             Self::Number(decimal) => number(text, decimal).or_else(|| number(limit::split(text)?.1, decimal)),
             Self::Time(order) => time::parse(text).or_else(|| time::with_zone(text, |local| local_time(local, order))),
         };
-        value.or_else(|| is_missing(text).then_some(f64::NAN))
+        value.or_else(|| is_gap(text).then_some(f64::NAN))
     }
 }
 
 pub fn is_value(text: &str) -> bool {
-    !is_missing(text) && Notation::RIVALS.as_flattened().iter().any(|notation| notation.read(text).is_some())
+    !is_gap(text) && Notation::RIVALS.as_flattened().iter().any(|notation| notation.read(text).is_some())
 }
 
 pub fn plain_number(text: &str) -> Option<f64> {
     fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite())
+}
+
+/// East Asian keyboards type digits and signs in full width.
+fn narrowed(letter: char) -> char {
+    match letter {
+        '−' => '-',
+        '！'..='～' => char::from((u32::from(letter) - 0xfee0) as u8),
+        other => other,
+    }
 }
 
 fn number(text: &str, decimal: Decimal) -> Option<f64> {
@@ -82,7 +117,7 @@ fn number(text: &str, decimal: Decimal) -> Option<f64> {
     if let Some(number) = plain_number(text).filter(|_| decimal == Decimal::Point || !text.contains('.')) {
         return Some(number);
     }
-    let text = if text.is_ascii() { Cow::from(text) } else { text.replace('−', "-").into() };
+    let text = if text.is_ascii() { Cow::from(text) } else { text.chars().map(narrowed).collect() };
     let (whole, fraction) = text.split_once(mark).unwrap_or((&text, ""));
     let separators = [other, ' ', '\u{a0}', '\u{202f}', '\'', '’'];
     if let Some((first, groups)) = whole.trim_start_matches(['-', '+']).split_once(separators) {

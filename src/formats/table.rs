@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::cells::Reading;
-use super::{Cells, Notation, Texts, limit};
+use super::{Cells, Coded, Nodata, Notation, TableError, Texts, limit};
 use crate::gp::observation::Censoring;
 
 pub const MAX_COLUMNS: usize = 10_000;
-const MAX_ROWS: usize = 50_000_000;
+pub(super) const MAX_ROWS: usize = 50_000_000;
 
 /// NaN is a missing number or time.
 pub enum Values {
@@ -20,6 +20,7 @@ pub enum Values {
     Text(Texts),
 }
 
+#[derive(Clone, Copy)]
 pub enum Cell<'a> {
     Missing,
     Number(f64),
@@ -55,13 +56,14 @@ impl Values {
     }
 }
 
-/// What a file held, before its columns have types.
+/// What settles cells that could be read in more than one way.
 #[derive(Default)]
-pub struct Raw {
-    pub columns: Vec<(String, Cells)>,
-    pub crs: Option<String>,
-    /// Parts of the file that are not in the columns.
-    pub skipped: Vec<String>,
+pub struct Hints {
+    /// Those that the user named.
+    pub notations: Vec<Notation>,
+    /// Of delimited text.
+    pub separator: Option<u8>,
+    pub nodata: Nodata,
 }
 
 pub struct Column {
@@ -70,6 +72,11 @@ pub struct Column {
 }
 
 impl Column {
+    pub fn bytes(&self, rows: usize) -> u64 {
+        (8 * rows + self.name.len() + if let Values::Text(texts) = &self.values { texts.joined.len() } else { 0 })
+            as u64
+    }
+
     /// These rows, with a missing cell for each `None`.
     pub fn picked(&self, rows: impl Iterator<Item = Option<usize>> + Clone) -> Self {
         let pick = |numbers: &[f64]| rows.clone().map(|row| row.map_or(f64::NAN, |row| numbers[row])).collect();
@@ -95,29 +102,9 @@ pub struct Table {
     pub rows: usize,
 }
 
-#[derive(Debug)]
-pub enum TableError {
-    /// The bytes are not a table.
-    Malformed(String),
-    Invalid {
-        column: Option<String>,
-        detail: String,
-    },
-}
-
-impl TableError {
-    pub(super) fn too_wide() -> Self {
-        Self::invalid(format!("a table has at most {MAX_COLUMNS} columns"))
-    }
-
-    pub(super) fn invalid(detail: impl Into<String>) -> Self {
-        Self::Invalid { column: None, detail: detail.into() }
-    }
-}
-
 impl Table {
-    /// `named` notations settle what the cells leave ambiguous.
-    pub fn new(columns: Vec<(String, Cells)>, named: &[Notation], nodata: Option<f64>) -> Result<Self, TableError> {
+    /// Also gives the codes for a missing value that it found.
+    pub fn new(columns: Vec<(String, Cells)>, hints: &Hints) -> Result<(Self, Vec<Coded>), TableError> {
         if columns.len() > MAX_COLUMNS {
             return Err(TableError::too_wide());
         }
@@ -138,22 +125,27 @@ impl Table {
             return Err(TableError::invalid(format!("a table has from 1 to {MAX_ROWS} rows, and this one has {rows}")));
         }
         let readings: Vec<(String, Reading)> =
-            columns.into_par_iter().map(|(name, cells)| (name, cells.read())).collect();
+            columns.into_par_iter().map(|(name, cells)| (name, hints.nodata.without_words(cells).read())).collect();
         let used: Vec<Notation> = readings
             .iter()
             .filter_map(|(_, reading)| if let Reading::Clear(_, notation) = reading { *notation } else { None })
             .collect();
-        // A file of single precision holds the marker rounded.
-        let is_nodata =
-            |number: f64| nodata.is_some_and(|marker| number == marker || number == f64::from(marker as f32));
+        // Semicolons come from where points set off thousands. Tabs may, and then the short numbers have no point.
+        let points_are_decimal = match hints.separator {
+            Some(b';') => false,
+            Some(b'\t') => !readings.iter().any(|(_, reading)| reading.looks_grouped()),
+            _ => true,
+        };
         let columns = readings.into_par_iter().map(|(name, reading)| {
-            let mut values = reading.settle(named, &used);
-            if let Values::Number(numbers) | Values::Censored(numbers, _) = &mut values {
-                numbers.iter_mut().filter(|number| is_nodata(**number)).for_each(|number| *number = f64::NAN);
-            }
-            Column { name, values }
+            let mut values = reading.settle(&hints.notations, &used, points_are_decimal);
+            let coded = match &mut values {
+                Values::Number(numbers) | Values::Censored(numbers, _) => hints.nodata.blank(&name, numbers),
+                _ => None,
+            };
+            (Column { name, values }, coded)
         });
-        Ok(Self { columns: columns.collect(), rows })
+        let (columns, coded): (Vec<Column>, Vec<Option<Coded>>) = columns.unzip();
+        Ok((Self { columns, rows }, coded.into_iter().flatten().collect()))
     }
 
     /// A name without its letter case and surrounding spaces.
@@ -204,7 +196,6 @@ impl Table {
     }
 
     pub fn bytes(&self) -> u64 {
-        let text = |column: &Column| if let Values::Text(texts) = &column.values { texts.joined.len() } else { 0 };
-        self.columns.iter().map(|column| (8 * self.rows + text(column) + column.name.len()) as u64).sum()
+        self.columns.iter().map(|column| column.bytes(self.rows)).sum()
     }
 }

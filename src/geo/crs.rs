@@ -50,6 +50,12 @@ impl Crs {
         })
     }
 
+    /// As a file states it: by a code, by a name, or in well-known text.
+    pub fn identify(text: &str) -> Option<Self> {
+        let (code, unit) = code_of(text).map(|code| (code, None)).or_else(|| super::wkt::code(text))?;
+        Self::from_code(code).filter(|crs| unit.is_none_or(|unit| (unit / crs.unit_size() - 1.0).abs() < 1e-7))
+    }
+
     fn from_code(code: u16) -> Option<Self> {
         let system = epsg::system(code)?;
         let figure = epsg::figure(system.datum)?;
@@ -131,6 +137,11 @@ impl Crs {
         place.and_then(|place| to.point_at(place, self.is_checked)).ok_or_else(|| outside(to))
     }
 
+    /// The same place at each longitude that a grid or a polygon may give it.
+    pub fn turns(&self) -> Vec<f64> {
+        if self.is_geographic() { [0.0, -360.0, 360.0].map(|turn| turn / self.unit_size()).to_vec() } else { vec![0.0] }
+    }
+
     /// Whether a longitude and latitude lie where the system is meant to be used, and so need no checking.
     pub fn is_used_at(&self, place: [f64; 2]) -> bool {
         self.is_geographic() || self.definition.system.used_in.degrees_from(place) == 0.0
@@ -140,7 +151,7 @@ impl Crs {
     pub fn ground_scales(&self, points: &[[f64; 2]]) -> Option<Vec<f64>> {
         let extent = Extent::of(points.iter().copied())?;
         let ([west, south], [east, north], sides) = (extent.low, extent.high, extent.sides());
-        // Over 50 km the scale is bilinear to about 1e-4, which spares three inverse projections a point.
+        // Over 50 km the scale is bilinear to about 1e-4, which spares four inverse projections a point.
         if !sides.iter().all(|&side| 0.0 < side && side < self.units_in(50e3)) {
             return points.iter().map(|&point| self.ground_scale(point)).collect();
         }
@@ -164,8 +175,9 @@ impl Crs {
         // Far above the round-off of an inverse projection, and far below the Earth's radius.
         let step = self.units_in(100.0);
         let located = |point| self.place_of(point).map(|place| self.definition.datum.geocentric(place));
-        let (centre, east, north) = (located([x, y])?, located([x + step, y])?, located([x, y + step])?);
-        let [a, b] = [east, north].map(|end| [0, 1, 2].map(|axis| (end[axis] - centre[axis]) / step));
+        let ends =
+            [(located([x - step, y])?, located([x + step, y])?), (located([x, y - step])?, located([x, y + step])?)];
+        let [a, b] = ends.map(|(from, to)| [0, 1, 2].map(|axis| (to[axis] - from[axis]) / (2.0 * step)));
         let normal = [(1, 2), (2, 0), (0, 1)].map(|(i, j)| a[i] * b[j] - a[j] * b[i]);
         Some(normal.iter().map(|part| part * part).sum::<f64>().sqrt())
     }

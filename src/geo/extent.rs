@@ -19,6 +19,10 @@ impl Extent {
         [0, 1].map(|axis| self.high[axis] - self.low[axis])
     }
 
+    pub fn holds(self, other: Self) -> bool {
+        (0..2).all(|axis| self.low[axis] <= other.low[axis] && other.high[axis] <= self.high[axis])
+    }
+
     pub fn middle(self) -> [f64; 2] {
         [0, 1].map(|axis| 0.5 * (self.low[axis] + self.high[axis]))
     }

@@ -72,6 +72,15 @@ impl Frame {
         Ok(Points::from_axes(&inputs))
     }
 
+    /// What `embed` was given, in this frame's system.
+    pub fn inputs_of(&self, points: &Points) -> Vec<Vec<f64>> {
+        let list = |input: usize| match input {
+            0 | 1 if self.is_spherical() => (0..points.len()).map(|row| self.coordinates(points, row)[input]).collect(),
+            _ => points.axis(self.axes_of(input).start).to_vec(),
+        };
+        (0..self.inputs).map(list).collect()
+    }
+
     /// The first two inputs of an embedded point.
     pub fn coordinates(&self, points: &Points, row: usize) -> [f64; 2] {
         let [x, y] = [0, 1].map(|axis| points.axis(axis)[row]);

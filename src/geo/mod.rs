@@ -1,6 +1,7 @@
 //! Coordinate systems, grids and polygons.
 
 mod bands;
+pub mod contour;
 mod crs;
 mod datum;
 mod epsg;
@@ -11,15 +12,17 @@ mod mask;
 mod outlines;
 mod polygon;
 mod projection;
+pub mod rfc7946;
 mod tangle;
 mod tile;
+mod wkt;
 
 pub use crs::Crs;
 pub use extent::Extent;
 pub use frame::{Frame, Misplaced};
 pub use grid::Grid;
 pub use mask::Mask;
-pub use outlines::Outlines;
+pub use outlines::{Label, Outlines};
 pub use polygon::Area;
 pub use tangle::Allowance;
 pub use tile::Tile;

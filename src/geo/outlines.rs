@@ -1,22 +1,33 @@
 //! Polygons as GeoJSON gives them, which may cross and overlap.
 
-use geo::{CoordsIter, LineString, MultiPolygon, Polygon};
-use geojson::{GeoJson, Geometry, GeometryValue, JsonObject};
+use geo::{CoordsIter, LineString, LinesIter, MultiPolygon, Polygon};
+use geojson::feature::Id;
+use geojson::{GeoJson, Geometry, GeometryValue, JsonObject, JsonValue};
 
-use super::Extent;
+use super::{Crs, Extent};
 
 const MAX_CRS_NAMES: usize = 16;
+
+/// What a feature has beside its polygons.
+#[derive(Default)]
+pub struct Label {
+    pub id: Option<JsonValue>,
+    pub properties: JsonObject,
+    /// Whether it was given in parts, even if there is only one.
+    pub is_multiple: bool,
+}
 
 pub struct Outlines {
     /// Empty for a feature that holds no polygon.
     pub features: Vec<MultiPolygon>,
+    pub labels: Vec<Label>,
     /// What the `crs` members name. The standard has dropped them, but GDAL and QGIS write one for projected data.
     pub crs_names: Vec<String>,
 }
 
 impl Outlines {
     pub fn from_geojson(text: &str) -> Result<Self, String> {
-        let mut outlines = Self { features: Vec::new(), crs_names: Vec::new() };
+        let mut outlines = Self { features: Vec::new(), labels: Vec::new(), crs_names: Vec::new() };
         let features = match text.parse().map_err(|error| format!("this is not GeoJSON: {error}"))? {
             GeoJson::Geometry(geometry) => vec![geometry.into()],
             GeoJson::Feature(feature) => vec![feature],
@@ -32,6 +43,16 @@ impl Outlines {
                 outlines.gather(geometry, &mut polygons).map_err(|fault| format!("feature {index} {fault}"))?;
             }
             outlines.features.push(MultiPolygon(polygons));
+            outlines.labels.push(Label {
+                id: feature.id.map(|id| match id {
+                    Id::String(text) => text.into(),
+                    Id::Number(number) => number.into(),
+                }),
+                properties: feature.properties.unwrap_or_default(),
+                is_multiple: feature
+                    .geometry
+                    .is_some_and(|geometry| matches!(geometry.value, GeometryValue::MultiPolygon { .. })),
+            });
         }
         if outlines.crs_names.len() > MAX_CRS_NAMES {
             return Err("the `crs` members differ; give one system".into());
@@ -78,6 +99,15 @@ impl Outlines {
 
     pub fn corners(&self) -> usize {
         self.features.iter().map(CoordsIter::coords_count).sum()
+    }
+
+    /// The box around them in another system. Long edges are followed, since they may bulge there.
+    pub fn extent_in(&self, own: &Crs, other: &Crs) -> Option<Extent> {
+        let steps = (10_000 / self.corners().max(1)).clamp(1, 64);
+        let along =
+            |edge: geo::Line| (0..steps).map(move |step| edge.start + edge.delta() * (step as f64 / steps as f64));
+        let places = self.features.iter().flat_map(LinesIter::lines_iter).flat_map(along);
+        Extent::of(places.filter_map(|place| own.project(other, place.into()).ok()))
     }
 
     /// `None` if there is no polygon.

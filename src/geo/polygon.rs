@@ -3,7 +3,7 @@
 use geo::bool_ops::FillRule;
 use geo::{BooleanOps, MultiPolygon};
 
-use super::Extent;
+use super::{Crs, Extent};
 
 type Ring = Vec<[f64; 2]>;
 
@@ -23,8 +23,26 @@ impl Area {
         self.0.iter().map(Vec::len).sum()
     }
 
+    /// The same as `pieces`, with sizes in square metres of ground if there is a system.
+    pub fn pieces_on_ground(&self, cuts: u32, crs: Option<&Crs>) -> (Vec<[f64; 2]>, Vec<f64>) {
+        let (centroids, mut sizes): (Vec<[f64; 2]>, Vec<f64>) = self.pieces(cuts).into_iter().unzip();
+        if let Some(crs) = crs {
+            // Without a projection that reaches them, the map is all that is known of the ground.
+            let scales = crs.ground_scales(&centroids).unwrap_or_else(|| vec![crs.units_in(1.0).powi(-2); sizes.len()]);
+            sizes.iter_mut().zip(scales).for_each(|(size, scale)| *size *= scale);
+        }
+        (centroids, sizes)
+    }
+
+    pub fn on_ground(&self, crs: Option<&Crs>) -> f64 {
+        let sides = Extent::of(self.0.iter().flatten().copied()).map_or([0.0; 2], Extent::sides);
+        // The scale bends little within 10 km.
+        let steps = crs.map_or(1.0, |crs| sides[0].max(sides[1]) / crs.units_in(10e3));
+        self.pieces_on_ground((2.0 * steps.log2().ceil()).clamp(0.0, 14.0) as u32, crs).1.iter().sum()
+    }
+
     /// Halves the area `cuts` times over, and gives the centroid and the size of each piece.
-    pub fn pieces(&self, cuts: u32) -> Vec<([f64; 2], f64)> {
+    fn pieces(&self, cuts: u32) -> Vec<([f64; 2], f64)> {
         let Some(extent) = Extent::of(self.0.iter().flatten().copied()) else { return Vec::new() };
         let (origin, [width, height]) = (extent.middle(), extent.sides());
         if cuts == 0 {

@@ -13,11 +13,12 @@ use super::listing::{self, Paging};
 use super::negotiation;
 use super::posted::{Posted, PostedFile};
 use super::{App, Routes};
+use crate::formats::plain_number;
 use crate::ops::Operation;
 use crate::store::Kind;
 use crate::wire::{
-    self, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Format, Page, Result, VariogramReply,
-    VariogramRequest,
+    self, Code, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Format, Literal, Markers, Page,
+    Result, VariogramReply, VariogramRequest,
 };
 
 pub fn routes() -> Routes {
@@ -28,25 +29,37 @@ pub fn routes() -> Routes {
         .routes(routes!(variogram))
 }
 
-/// Store a table
+/// Store a table, features or a raster
 ///
-/// The body is JSON, CSV, GeoJSON points, Arrow or Parquet, alone or as the file of a form.
+/// The body is JSON, delimited text, Arrow, Parquet, a workbook, a GIS file or a raster, alone or as the file of a form.
 #[utoipa::path(post, path = "/v1/datasets", tag = "datasets", params(DatasetOptions),
     request_body(content((DatasetRequest = "application/json"), (String = "text/csv", example = "x,y\n0,0.1\n1,0.8\n"))),
     responses((status = 201, description = "The table is stored", body = DatasetReply)))]
 async fn create_dataset(
     State(service): App,
-    Query(mut options): Query<DatasetOptions>,
+    Query(query): Query<Vec<(String, String)>>,
     PostedFile { file, content_type, fields }: PostedFile,
 ) -> Result<Response> {
+    options_of(&query).map_err(|failure| Failure::new(Code::MalformedRequest, failure.detail))?;
     // A form's fields are options, as in the query.
-    for (name, text) in fields {
-        let mut given = serde_json::json!(options);
-        given[&name] = text.parse::<f64>().ok().filter(|_| name == "nodata").map_or(text.into(), Into::into);
-        options = wire::parse(&wire::to_json(&given))?;
-    }
+    let options = options_of(&[query, fields].concat())?;
     let claims_json = content_type.split(';').next().is_some_and(|essence| essence.trim().ends_with("json"));
     file.submit(&service, Operation::Upload { claims_json, options }).await
+}
+
+/// Only `nodata` adds up when it is repeated. Commas part its markers too, unless they are a number's own.
+fn options_of(pairs: &[(String, String)]) -> Result<DatasetOptions> {
+    let (markers, others): (Vec<_>, Vec<_>) = pairs.iter().partition(|(name, _)| name == "nodata");
+    let given: serde_json::Map<_, _> =
+        others.into_iter().map(|(name, text)| (name.clone(), text.as_str().into())).collect();
+    let mut markers: Vec<Literal> = (markers.iter())
+        .flat_map(|(_, text)| match plain_number(&text.replacen(',', ".", 1)) {
+            Some(number) => vec![Literal::Number(number)],
+            None => text.split(',').map(Literal::parse).collect(),
+        })
+        .collect();
+    let nodata = if markers.len() > 1 { Some(Markers::Several(markers)) } else { markers.pop().map(Markers::One) };
+    Ok(DatasetOptions { nodata, ..wire::parse(&wire::to_json(&given))? })
 }
 
 /// List datasets

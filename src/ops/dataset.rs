@@ -1,33 +1,36 @@
-//! Datasets in and out.
+//! A dataset in memory: from what a file held, from the store, and out again.
 
 use std::io::Read;
 use std::num::NonZeroUsize;
-use std::sync::Arc;
-
-use bytes::Bytes;
 
 use super::outcome::{self, Body};
 use super::{Context, Outcome, coordinates, export};
-use crate::formats::geojson::Collection;
-use crate::formats::json::Records;
-use crate::formats::{self, Notation, Raw, Table, TableError, arrow};
-use crate::geo::Crs;
+use crate::formats::{
+    self, Cell, Coded, Column, Hints, Nodata, Notation, Raw, Table, TableError, Texts, Values, format_number,
+};
+use crate::geo::{Crs, Grid};
 use crate::gp::solver::Cost;
 use crate::wire::{
-    self, Code, ColumnSummary, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Format, ModelSpec,
-    Result, Warning, limits,
+    self, Code, ColumnSummary, DatasetData, DatasetOptions, DatasetReply, DatasetRequest, Failure, Format, GridReply,
+    Markers, ModelSpec, Result, Warning, limits,
 };
+
+/// Of each kind.
+const MAX_WARNINGS: usize = 20;
 
 pub struct Dataset {
     pub reply: DatasetReply,
     pub table: Table,
     pub crs: Option<Crs>,
+    /// Of a model's own copy: which rows its `where` picks. The others are blank.
+    pub picked: Option<Vec<bool>>,
 }
 
 /// `at` is the pointer to the dataset within the request.
-fn refusal(error: TableError, at: &str) -> Failure {
+pub(super) fn refusal(error: TableError, at: &str) -> Failure {
     match error {
         TableError::Malformed(detail) => Failure::malformed(detail),
+        TableError::TooLarge(detail) => Failure::at(Code::LimitExceeded, at, detail),
         TableError::Invalid { column: None, detail } => Failure::invalid(at, detail),
         TableError::Invalid { column: Some(name), detail } => {
             Failure::invalid(format!("{at}/columns{}", wire::pointer_step(&name)), detail)
@@ -36,27 +39,55 @@ fn refusal(error: TableError, at: &str) -> Failure {
 }
 
 impl Dataset {
-    fn new(raw: Raw, options: DatasetOptions, at: &str) -> Result<Self> {
+    pub(super) fn new(mut raw: Raw, options: DatasetOptions, at: &str) -> Result<Self> {
         super::check_name(options.name.as_deref()).map_err(|failure| failure.pointing_at(&format!("{at}/name")))?;
-        let crs = coordinates::parse(options.crs.or(raw.crs).as_deref(), &format!("{at}/crs"))?;
-        let named: Vec<Notation> =
-            options.decimal.map(Notation::Number).into_iter().chain(options.dates.map(Notation::Time)).collect();
-        let table = Table::new(raw.columns, &named, options.nodata).map_err(|error| refusal(error, at))?;
+        let mut warnings = Vec::new();
+        let crs = match (&options.crs, raw.crs.take()) {
+            (None, Some(stated)) => Crs::identify(&stated).or_else(|| {
+                warnings.push(unknown_system(&stated));
+                None
+            }),
+            (named, _) => coordinates::parse(named.as_deref(), &format!("{at}/crs"))?,
+        };
+        let features =
+            raw.take_features(crs.as_ref().is_some_and(Crs::is_geographic)).map_err(|error| refusal(error, at))?;
+        warnings.extend(
+            raw.skipped.iter().take(MAX_WARNINGS).map(|what| Warning::new("not_read", format!("{what} was left out"))),
+        );
+        warnings.extend(raw.renamed.iter().take(MAX_WARNINGS).map(|(old, new)| {
+            Warning::new(
+                "column_renamed",
+                format!("an earlier column is named `{old:.80}` too, so this one is `{new:.80}`"),
+            )
+        }));
+        let markers = options.nodata.as_ref().map_or(&[][..], Markers::list);
+        limits::within(markers.len(), 0, limits::LISTED_VALUES, "markers", &format!("{at}/nodata"))?;
+        let hints = Hints {
+            notations: options
+                .decimal
+                .map(Notation::Number)
+                .into_iter()
+                .chain(options.dates.map(Notation::Time))
+                .collect(),
+            separator: raw.separator,
+            nodata: Nodata::new(markers.iter().map(|marker| marker.cell().text())),
+        };
+        let widths: Vec<Option<usize>> = raw.columns.iter().map(|(_, cells)| cells.padded_width()).collect();
+        let (table, coded) = Table::new(raw.columns, &hints).map_err(|error| refusal(error, at))?;
+        warnings.extend(coded.into_iter().take(MAX_WARNINGS).map(codes_found));
+        warnings.extend(table.columns.iter().filter_map(ambiguity).take(MAX_WARNINGS));
         let reply = DatasetReply {
             id: super::new_id(),
             name: options.name,
             crs: crs.as_ref().map(Crs::to_string),
             created_at: super::now(),
             row_count: table.rows,
-            columns: table.columns.iter().map(ColumnSummary::of).collect(),
-            warnings: raw
-                .skipped
-                .iter()
-                .take(20)
-                .map(|what| Warning::new("not_read", format!("{what} was left out")))
-                .collect(),
+            columns: table.columns.iter().zip(widths).map(|(column, width)| ColumnSummary::of(column, width)).collect(),
+            raster: raw.grid.map(|grid| GridReply::of(&grid, crs.as_ref())),
+            features,
+            warnings,
         };
-        Ok(Self { reply, table, crs })
+        Ok(Self { reply, table, crs, picked: None })
     }
 
     /// The body's own options come before those of the query.
@@ -76,7 +107,12 @@ impl Dataset {
 
     pub fn restore(reply: &str, table: &mut dyn Read) -> Result<Self> {
         let reply: DatasetReply = serde_json::from_str(reply).map_err(Failure::internal)?;
-        Ok(Self { crs: coordinates::parse(reply.crs.as_deref(), "")?, table: formats::stored::read(table)?, reply })
+        Ok(Self {
+            crs: coordinates::parse(reply.crs.as_deref(), "")?,
+            table: formats::stored::read(table)?,
+            reply,
+            picked: None,
+        })
     }
 
     /// The same, over the columns of a model. A category's name takes the room of a few numbers.
@@ -92,63 +128,74 @@ impl Dataset {
     /// Of work that passes over some of the columns a few times.
     pub(super) fn pass_cost(&self, columns: usize) -> Cost {
         let cells = self.table.rows * columns;
-        Cost { flops: 2000.0 * cells as f64, bytes: 48 * cells as u64 }
+        Cost {
+            flops: 2000.0 * cells as f64,
+            bytes: 48 * cells as u64 + self.picked.as_ref().map_or(0, |_| self.table.bytes()),
+        }
+    }
+
+    pub(super) fn with_table(&self, table: Table) -> Self {
+        Self { reply: self.reply.clone(), table, crs: self.crs.clone(), picked: None }
+    }
+
+    pub(super) fn grid(&self) -> Option<Grid> {
+        self.reply.raster.as_ref()?.grid()
+    }
+
+    /// Every so many rows. Those of a raster get their cells' centres.
+    pub(super) fn rows(&self, stride: usize) -> Table {
+        let mut table = self.table.thinned(stride);
+        let Some(grid) = self.grid() else { return table };
+        let names = if self.crs.as_ref().is_some_and(Crs::is_geographic) { ["lon", "lat"] } else { ["x", "y"] };
+        let centres = [0, 1].into_iter().filter(|&axis| self.table.column(names[axis]).is_err()).map(|axis| Column {
+            name: names[axis].into(),
+            values: Values::Number((0..grid.cells()).step_by(stride).map(|cell| grid.centre(cell)[axis]).collect()),
+        });
+        table.columns.splice(..0, centres);
+        table
+    }
+
+    /// A column as it goes into a result, where codes have their leading zeros again.
+    pub(super) fn carried(&self, column: &Column) -> Column {
+        let summary = self.reply.columns.iter().find(|summary| summary.name == column.name);
+        let Some(width) = summary.and_then(|summary| summary.zero_padded) else {
+            return column.picked((0..self.table.rows).map(Some));
+        };
+        let mut texts = Texts::default();
+        for cell in (0..self.table.rows).map(|row| column.values.get(row)) {
+            texts.push(&if let Cell::Number(code) = cell { format!("{code:0width$}") } else { cell.text() });
+        }
+        Column { name: column.name.clone(), values: Values::Text(texts) }
+    }
+
+    /// The columns that `carry` names.
+    pub(super) fn carry(&self, names: &[String]) -> Result<Vec<Column>> {
+        let columns =
+            names.iter().enumerate().map(|(index, name)| super::rows::column(self, name, &format!("/carry/{index}")));
+        columns.map(|column| Ok(self.carried(column?))).collect()
     }
 }
 
-/// Goes by the content, since few clients name a file's type rightly.
-pub fn upload(claims_json: bool, options: &DatasetOptions, body: &Bytes, context: &impl Context) -> Result<Outcome> {
-    let build = |raw: std::result::Result<Raw, TableError>| {
-        Dataset::new(raw.map_err(|error| refusal(error, ""))?, options.clone(), "")
-    };
-    let start = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii_start();
-    let dataset = if [arrow::FILE_MAGIC, arrow::STREAM_MAGIC].iter().any(|magic| body.starts_with(magic))
-        || (body.starts_with(arrow::PARQUET_MAGIC) && body.contains(&0))
-    {
-        let unpacked = context.compute(super::reading_cost(body.len()), || {
-            arrow::unpacked_bytes(body).map_err(|error| refusal(error, ""))
-        })?;
-        let (cost, text_budget) = (
-            Cost { flops: 50.0 * unpacked as f64, bytes: unpacked.saturating_mul(8) },
-            unpacked.saturating_mul(4).max(16 << 20),
-        );
-        // The libraries panic on some damaged files.
-        let read = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| arrow::read(body, text_budget)));
-        context.compute(cost, || {
-            build(read().unwrap_or_else(|_| Err(TableError::Malformed("the file is damaged".into()))))
-        })?
-    } else {
-        context.compute(super::reading_cost(body.len()), || match start {
-            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-                Err(Failure::new(Code::UnsupportedFormat, "this is a workbook or an archive; save the sheet as CSV"))
-            }
-            [0x1f, 0x8b, ..] => Err(Failure::new(
-                Code::UnsupportedFormat,
-                "this is gzip; unpack it, or send it as the whole body with `Content-Encoding: gzip`",
-            )),
-            [b'{', ..] if is_geojson(start) => build(Ok(from_geojson(wire::parse(body)?, options)?)),
-            [b'[', rest @ ..] if claims_json || rest.trim_ascii_start().starts_with(b"{") => {
-                build(Ok(Raw { columns: wire::parse::<Records>(body)?.0.0, ..Raw::default() }))
-            }
-            _ if claims_json || start.starts_with(b"{") => Dataset::from_json(wire::parse(body)?, options.clone(), ""),
-            _ => build(formats::csv::read(body)),
-        })?
-    };
-    let outcome = Outcome::json(&dataset.reply);
-    Ok(Outcome { dataset: Some(Arc::new(dataset)), ..outcome })
+fn unknown_system(stated: &str) -> Warning {
+    let name = stated.split('"').nth(1).unwrap_or(stated);
+    let detail = format!(
+        "the file's system, `{name:.80}`, matches no EPSG code, so its coordinates are taken as they are and cannot be converted; if it has a code, upload it with `crs`"
+    );
+    Warning::new("unknown_crs", detail)
 }
 
-/// Writers put the type, or the first feature, near the start.
-fn is_geojson(json: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(&json[..json.len().min(1000)]);
-    let place = |keys: &[&str]| keys.iter().filter_map(|key| start.find(key)).min().unwrap_or(usize::MAX);
-    place(&["\"FeatureCollection\"", "\"features\""]) < place(&["\"columns\"", "\"records\""])
+fn codes_found(Coded { column, codes, rows }: Coded) -> Warning {
+    let codes = codes.into_iter().map(format_number).collect::<Vec<_>>().join(" or ");
+    let detail = format!(
+        "{} rows of `{column:.80}` hold {codes}, far from its other values, and are taken as missing; `nodata=none` keeps them",
+        rows.len()
+    );
+    Warning::new("nodata_inferred", detail).about_rows(rows.into_iter())
 }
 
-fn from_geojson(collection: Collection, options: &DatasetOptions) -> Result<Raw> {
-    let name = options.crs.as_deref().unwrap_or(collection.crs()).to_owned();
-    let is_geographic = coordinates::parse(Some(&name), "/crs")?.is_some_and(|crs| crs.is_geographic());
-    Ok(collection.into_raw(name, is_geographic))
+fn ambiguity(Column { name, values }: &Column) -> Option<Warning> {
+    let Values::Text(texts) = values else { return None };
+    Some(Warning::new("ambiguous_column", format!("`{name:.80}` stays text: {}", texts.ambiguity()?)))
 }
 
 pub fn download(id: &str, format: Format, sample: Option<NonZeroUsize>, context: &impl Context) -> Result<Outcome> {
@@ -157,9 +204,9 @@ pub fn download(id: &str, format: Format, sample: Option<NonZeroUsize>, context:
     }
     let dataset = context.dataset(id)?;
     let stride = sample.map_or(1, |most| dataset.table.rows.div_ceil(most.get()));
-    let cells = dataset.table.rows / stride * dataset.table.columns.len();
+    let cells = dataset.table.rows / stride * (dataset.table.columns.len() + 2);
     let write = move |out: &mut dyn std::io::Write| {
-        let thinned = (stride > 1).then(|| dataset.table.thinned(stride));
+        let thinned = (stride > 1 || dataset.reply.raster.is_some()).then(|| dataset.rows(stride));
         let table = thinned.as_ref().unwrap_or(&dataset.table);
         if format == Format::Json {
             outcome::write_json(&DatasetData { columns: table }, out)

@@ -1,6 +1,7 @@
 //! Predict and simulate.
 
 use super::export::Export;
+use super::gradient::Gradient;
 use super::placement::{Asked, Placement};
 use super::{Context, Outcome};
 use crate::gp::predict::{self, Wanted};
@@ -16,29 +17,41 @@ pub fn predict(model: &str, format: Format, body: &[u8], context: &impl Context)
     check_levels(quantiles, thresholds)?;
     let fitted = context.model(model)?;
     let (variate, include_noise) = (fitted.variate(request.target.as_deref())?, request.include_noise);
-    let placement = Placement::new(
-        Asked { at: &request.at, block: request.block.as_ref(), format, variate, include_noise },
-        &fitted,
-        context,
-    )?;
-    let outputs = request.outputs.as_deref().unwrap_or(&[PredictOutput::Mean, PredictOutput::Sd]);
-    let [mean, sd, variance, covariance] =
-        [PredictOutput::Mean, PredictOutput::Sd, PredictOutput::Variance, PredictOutput::Covariance]
-            .map(|output| outputs.contains(&output));
+    let (at, block, carry, rasters) =
+        (&request.at, request.block.as_ref(), &request.carry[..], fitted.rasters(context)?);
+    let placement =
+        Placement::new(Asked { at, block, carry, format, variate, include_noise }, &fitted, &rasters, context)?;
+    let usual = &[PredictOutput::Mean, PredictOutput::Sd][..if request.contours.is_some() { 1 } else { 2 }];
+    let outputs = request.outputs.as_deref().unwrap_or(usual);
+    let [mean, sd, variance, covariance, gradient] = [
+        PredictOutput::Mean,
+        PredictOutput::Sd,
+        PredictOutput::Variance,
+        PredictOutput::Covariance,
+        PredictOutput::Gradient,
+    ]
+    .map(|output| outputs.contains(&output));
     let wanted = Wanted { spread: sd || variance, covariance, quantiles, thresholds, include_noise, variate };
     let lists = [mean, sd, variance].map(usize::from).iter().sum::<usize>() + quantiles.len() + thresholds.len();
-    let lists = lists + if covariance { placement.len } else { 0 };
+    let lists =
+        lists + if covariance { placement.len } else { 0 } + if gradient { fitted.rows.frame.inputs } else { 0 };
+
     let writing = reply_cost(&placement, lists, "/outputs")?;
-    let export = Export { format, at: &request.at, quantiles, thresholds };
-    let writing = writing + export.check(&fitted, lists)?;
-    context.compute(writing + predict::cost(&fitted.model, &placement.targets, &wanted), || {
-        let found = predict::predict(&fitted.model, &placement.targets, &wanted, context.progress())?;
+    let export = Export { format, contours: request.contours.as_ref(), quantiles, thresholds };
+    let writing = writing + export.check(&fitted, &placement, lists)?;
+    let slopes =
+        Gradient { fitted: &fitted, rasters: &rasters, wanted: Wanted { include_noise, variate, ..Wanted::default() } };
+    let (more, share) = if gradient { (slopes.cost(&placement), 0.5) } else { (Cost::default(), 1.0) };
+    let cost = writing + predict::cost(&fitted.model, &placement.targets, &wanted) + more;
+    context.compute(cost, || {
+        let found = predict::predict(&fitted.model, &placement.targets, &wanted, context.progress().part(0.0, share))?;
         let estimates = Estimates {
             mean: mean.then(|| placement.scatter(found.means)).transpose()?,
             sd: sd
                 .then(|| placement.scatter(found.variances.iter().map(|variance| variance.sqrt()).collect()))
                 .transpose()?,
             variance: variance.then(|| placement.scatter(found.variances)).transpose()?,
+            gradient: gradient.then(|| slopes.lists(&placement, context.progress().part(share, 1.0))).transpose()?,
             covariance: found.covariance.map(|matrix| placement.scatter_matrix(&matrix)).transpose()?,
             quantiles: scatter_lists(&placement, found.quantiles)?,
             exceedance: scatter_lists(&placement, found.exceedance)?,
@@ -59,11 +72,10 @@ pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context
     limits::within(count, 1 + usize::from(sd), limits::DRAWS, "draws for an sd", "/count")?;
     let fitted = context.model(model)?;
     let (variate, include_noise) = (fitted.variate(request.target.as_deref())?, request.include_noise);
-    let placement = Placement::new(
-        Asked { at: &request.at, block: request.block.as_ref(), format, variate, include_noise },
-        &fitted,
-        context,
-    )?;
+    let (at, block, carry, rasters) =
+        (&request.at, request.block.as_ref(), &request.carry[..], fitted.rasters(context)?);
+    let placement =
+        Placement::new(Asked { at, block, carry, format, variate, include_noise }, &fitted, &rasters, context)?;
     limits::within(
         count.saturating_mul(fitted.model.variates() * placement.targets.supports.points.len()),
         1,
@@ -74,9 +86,9 @@ pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context
     limits::within(count * thresholds.len(), 0, limits::REPLY_NUMBERS, "numbers in `fraction_above`", "/thresholds")?;
     let lists =
         usize::from(mean) + usize::from(sd) + quantiles.len() + thresholds.len() + if keep_draws { count } else { 0 };
-    let writing = reply_cost(&placement, lists, "/count")? + super::reading_cost(8 * count * thresholds.len());
-    let export = Export { format, at: &request.at, quantiles, thresholds };
-    let writing = writing + export.check(&fitted, lists)?;
+    let writing = reply_cost(&placement, lists, "/count")? + super::reading_cost(12 * count * thresholds.len());
+    let export = Export { format, contours: request.contours.as_ref(), quantiles, thresholds };
+    let writing = writing + export.check(&fitted, &placement, lists)?;
     let seed = request.seed.unwrap_or_else(super::new_seed);
     let draws = Draws {
         count,
@@ -96,6 +108,7 @@ pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context
             draws: scatter_lists(&placement, found.draws)?,
             quantiles: scatter_lists(&placement, found.quantiles)?,
             exceedance: scatter_lists(&placement, found.exceedance)?,
+            mean_above: Some(found.mean_above).filter(|lists| !lists.is_empty()),
             fraction_above: Some(found.fraction_above).filter(|lists| !lists.is_empty()),
             warnings: found.warnings.into_iter().map(Warning::from).collect(),
             ..Estimates::default()
@@ -120,9 +133,10 @@ fn reply_cost(placement: &Placement, lists: usize, pointer: &str) -> Result<Cost
     let numbers =
         limits::within(lists.saturating_mul(placement.len), 0, limits::REPLY_NUMBERS, "values in the reply", pointer)?;
     let points = &placement.targets.supports.points;
+    let carried: u64 = placement.carried.iter().map(|column| column.bytes(placement.len)).sum();
     Ok(Cost {
         flops: 2000.0 * numbers as f64,
-        bytes: (20 * numbers + 8 * points.len() * (2 * points.dims() + 1)) as u64,
+        bytes: carried + (20 * numbers + 8 * points.len() * (2 * points.dims() + 1)) as u64,
     })
 }
 

@@ -2,14 +2,16 @@
 
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::form::{self, Form};
 use super::kernel::find_name;
-use super::rows::Rows;
-use super::{Dataset, coordinates};
+use super::rasters::Rasters;
+use super::rows::{Rows, source};
+use super::{Context, Dataset, coordinates};
 use crate::gp::math::triangle::Triangle;
 use crate::gp::refinement::Correction;
 use crate::gp::solver::{Cost, Method};
@@ -113,6 +115,20 @@ impl Fitted {
         Ok(members * stored..members * (factor + 32 * rows * columns) + 48 * rows * columns)
     }
 
+    /// What `restore` takes in place of the dataset itself.
+    pub fn training_data(reply: &str, dataset: Arc<Dataset>, context: &impl Context) -> Result<Arc<Dataset>> {
+        let mut reply: ModelReply = serde_json::from_str(reply).map_err(Failure::internal)?;
+        source::prepared(dataset, &mut reply.spec, context)
+    }
+
+    pub(super) fn dataset(&self, context: &impl Context) -> Result<Arc<Dataset>> {
+        source::prepared(context.dataset(self.reply.spec.dataset.id())?, &mut self.reply.spec.clone(), context)
+    }
+
+    pub(super) fn rasters(&self, context: &impl Context) -> Result<Rasters> {
+        Rasters::load(&self.reply.spec, self.rows.frame.crs.as_ref(), context)
+    }
+
     /// A factor is computed again from the data if it is damaged, or if the rows now convert to other places.
     pub fn restore(
         reply: &str,
@@ -126,8 +142,8 @@ impl Fitted {
         if state.format_version > FORMAT_VERSION {
             return Err(Failure::internal(format!("model {} was stored by a later release", reply.id)));
         }
-        let rows = Rows::for_fitting(dataset, &reply.spec)
-            .or_else(|_| Rows::for_fitting(&coordinates::as_once_accepted(dataset, &reply.spec), &reply.spec))?;
+        let read = |dataset: &Dataset| Rows::in_frame(dataset, &reply.spec, coordinates::resolved_frame(&reply.spec)?);
+        let rows = read(dataset).or_else(|_| read(&coordinates::as_once_accepted(dataset, &reply.spec)))?;
         let problem = Form::new(reply.spec.clone(), &rows.frame, &rows.observations)?.problem;
         let method = state.solver.method(state.tier, state.rank).unwrap_or(Method::Dense);
         let has_moved = coordinates::are_converted(dataset, &reply.spec)

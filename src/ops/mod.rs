@@ -3,18 +3,20 @@
 mod combinations;
 mod coordinates;
 mod dataset;
-
 mod estimates;
 mod export;
 mod fit;
 mod fitted;
 mod form;
+mod gradient;
 mod kernel;
 mod outcome;
 mod placement;
+mod rasters;
 mod rows;
 mod slots;
 mod tile;
+mod upload;
 mod validate;
 mod variogram;
 
@@ -73,6 +75,7 @@ pub enum Operation {
 
 /// What an operation needs of the service around it. Each call may block.
 pub trait Context: Sync {
+    /// By id or by name.
     fn dataset(&self, id: &str) -> Result<Arc<Dataset>>;
     /// By id or by name.
     fn model(&self, reference: &str) -> Result<Arc<Fitted>>;
@@ -86,7 +89,7 @@ pub trait Context: Sync {
 impl Operation {
     pub fn run(&self, body: &Bytes, context: &impl Context) -> Result<Outcome> {
         match self {
-            Self::Upload { claims_json, options } => dataset::upload(*claims_json, options, body, context),
+            Self::Upload { claims_json, options } => upload::upload(*claims_json, options, body, context),
             Self::Download { dataset, format, sample } => dataset::download(dataset, *format, *sample, context),
             Self::Variogram { dataset } => variogram::variogram(dataset, body, context),
             Self::Fit => fit::fit(body, context),

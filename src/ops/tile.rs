@@ -6,10 +6,12 @@ use rayon::prelude::*;
 use super::kernel::find_name;
 use super::outcome::{Body, Outcome};
 use super::placement::named;
+use super::rasters::Rasters;
+use super::rows::Encoding;
 use super::{Context, Fitted, export, rows};
 use crate::formats::raster;
 use crate::geo::{Crs, Tile};
-use crate::gp::math::{linalg, stats};
+use crate::gp::math::stats;
 use crate::gp::predict::{self, Wanted};
 use crate::gp::solver::Cost;
 use crate::gp::{Supports, Targets};
@@ -39,13 +41,11 @@ pub fn tile(model: &str, tile: Tile, style: &TileStyle, context: &impl Context) 
             format!("`min` must be below `max`, which here are {} and {}", scale.0, scale.1),
         ));
     }
-    let (kept, targets) = context.compute(
-        Cost {
-            flops: 2e4 * PIXELS as f64,
-            bytes: (PIXELS * (100 + 24 * constants.inputs.len() + 8 * constants.drift.len())) as u64,
-        },
-        || near_the_data(tile, crs, &constants, &fitted),
-    )?;
+    let (rasters, terms) = (fitted.rasters(context)?, fitted.rows.observations.covariates.ncols());
+    let placing =
+        Cost { flops: 2e4 * PIXELS as f64, bytes: (PIXELS * (100 + 24 * constants.inputs.len() + 16 * terms)) as u64 };
+    let (kept, targets) =
+        context.compute(placing + rasters.cost(PIXELS), || near_the_data(tile, crs, constants, &rasters, &fitted))?;
     let wanted =
         Wanted { variate, spread: layer == Layer::Sd, thresholds: style.threshold.as_slice(), ..Wanted::default() };
     let values = match kept.len() {
@@ -66,7 +66,9 @@ pub fn tile(model: &str, tile: Tile, style: &TileStyle, context: &impl Context) 
 /// What is the same on every pixel.
 struct Constants {
     inputs: Vec<f64>,
-    drift: linalg::Matrix,
+    /// NaN for one that is left to its raster.
+    covariates: Vec<f64>,
+    encoding: Encoding,
 }
 
 impl Constants {
@@ -76,11 +78,16 @@ impl Constants {
         let only = |keep: &dyn Fn(&String) -> bool| given.clone().into_iter().filter(|(name, _)| keep(name)).collect();
         let is_covariate = |name: &String| find_name(&spec.mean.covariates, name).is_some();
         let of_inputs = only(&|name| !is_covariate(name) || find_name(&spec.inputs[2..], name).is_some());
-        let inputs = named::fixed_inputs(&of_inputs, fitted, &mut encoding, "fixed")?;
-        let covariates =
-            named::constants(&only(&is_covariate), &spec.mean.covariates, &mut encoding.covariates, "fixed")?;
-        let lists: Vec<Vec<f64>> = covariates.into_iter().map(|value| vec![value]).collect();
-        Ok(Self { inputs, drift: named::drift(&lists, &[0], fitted, &encoding, "fixed")? })
+        let inputs = named::fixed_inputs(&of_inputs, 2, fitted, &mut encoding, "fixed")?;
+        let has_raster = |covariate| spec.mean.has_raster(covariate);
+        let covariates = named::constants(
+            &only(&is_covariate),
+            &spec.mean.covariates,
+            &mut encoding.covariates,
+            has_raster,
+            "fixed",
+        )?;
+        Ok(Self { inputs, covariates, encoding })
     }
 }
 
@@ -105,7 +112,13 @@ fn usual_scale(fitted: &Fitted, variate: usize, layer: Layer) -> (f64, f64) {
 }
 
 /// The pixels to draw, and their places. The rest of the world stays transparent.
-fn near_the_data(tile: Tile, crs: &Crs, constants: &Constants, fitted: &Fitted) -> Result<(Vec<usize>, Targets)> {
+fn near_the_data(
+    tile: Tile,
+    crs: &Crs,
+    mut constants: Constants,
+    rasters: &Rasters,
+    fitted: &Fitted,
+) -> Result<(Vec<usize>, Targets)> {
     let (degrees, unchecked) = (Crs::wgs84(), Crs::wgs84().unchecked());
     let placed = (0..PIXELS)
         .into_par_iter()
@@ -123,9 +136,12 @@ fn near_the_data(tile: Tile, crs: &Crs, constants: &Constants, fitted: &Fitted) 
     let is_real = |place: [f64; 2]| crs.is_used_at(place) || degrees.project(crs, place).is_ok();
     let is_drawn = |&row: &usize| fitted.coverage.is_within(&points, row, 0.1) && is_real(tile.centre(pixels[row]));
     let rows: Vec<usize> = (0..pixels.len()).into_par_iter().with_min_len(4096).filter(is_drawn).collect();
-    let targets = Targets::new(
-        Supports::points(points.select(&rows)),
-        linalg::select_rows(&constants.drift, &vec![0; rows.len()]),
-    );
+    let places = if rasters.is_empty() { Vec::new() } else { fitted.rows.frame.inputs_of(&points.select(&rows)) };
+    let mut covariates: Vec<Vec<f64>> = constants.covariates.iter().map(|&value| vec![value; rows.len()]).collect();
+    rasters.fill(&mut covariates, &places, None, &mut constants.encoding);
+    let covered = named::with_covariates(rows.len(), &covariates, |row| row..row + 1).unwrap_or_default();
+    let drift = named::drift(&covariates, &covered, |_| 0, fitted, &constants.encoding, "fixed")?;
+    let rows: Vec<usize> = covered.iter().map(|&place| rows[place]).collect();
+    let targets = Targets::new(Supports::points(points.select(&rows)), drift);
     Ok((rows.iter().map(|&row| pixels[row]).collect(), targets))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::form::Form;
-use super::rows::{Rows, roles};
+use super::rows::{Rows, roles, source};
 use super::{Context, Outcome, only_for, positive};
 
 use crate::gp::fit::{by_variogram, checks};
@@ -31,7 +31,9 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
         mean,
         kernel,
         noise,
+        r#where,
         azimuth_deg,
+        dip_deg,
         tolerance_deg,
         max_time_lag,
         ..
@@ -39,8 +41,19 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
     let variates = target.names().len();
     let fit =
         FitSpec { method: if variates > 1 { FitMethod::Reml } else { FitMethod::Variogram }, ..FitSpec::default() };
-    let mut spec =
-        ModelSpec { inputs, target, categorical, crs, transform, mean, kernel, noise, fit, ..ModelSpec::default() };
+    let mut spec = ModelSpec {
+        r#where,
+        inputs,
+        target,
+        categorical,
+        crs,
+        transform,
+        mean,
+        kernel,
+        noise,
+        fit,
+        ..ModelSpec::default()
+    };
     if (0..variates).any(|variate| matches!(spec.transform_of(variate).1, Some(Parameter::Fitted(_)))) {
         return Err(Failure::invalid(
             "/transform/lambda",
@@ -49,11 +62,15 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
     }
     only_for(variates > 1 && spec.kernel.is_some(), "/kernel", "one target; a model fits several by likelihood")?;
     only_for(variates > 1 && binning.estimator != Estimator::Matheron, "/estimator", "one target")?;
-    let scans = Empirical::cost(dataset.table.rows).repeated(variates.min(limits::VARIATES).pow(2));
+    let dataset = source::prepared(dataset, &mut spec, context)?;
+    let scans = Empirical::cost(
+        dataset.picked.as_ref().map_or(dataset.table.rows, |picked| picked.iter().filter(|&&row| row).count()),
+    )
+    .repeated(variates.min(limits::VARIATES).pow(2));
     context.compute(dataset.model_pass_cost(&spec) + scans, || {
         roles::complete(&mut spec, &dataset)?;
         let rows = as_numbers(Rows::for_fitting(&dataset, &spec)?)?;
-        binning.cone = cone(azimuth_deg, tolerance_deg, &rows)?;
+        binning.cone = cone(azimuth_deg, dip_deg, tolerance_deg, &rows)?;
         let max_time_lag = max_time_lag.map(|lag| lag.length(true, "/max_time_lag")).transpose()?;
         let binnings = binning.in_space_and_time(rows.frame.dims(), &rows.observations.names.time_axes, max_time_lag);
         let (binning, in_time) = (&binnings.0, binnings.1.as_ref().filter(|_| variates == 1));
@@ -160,8 +177,15 @@ pub(super) fn binning(max_lag: Option<f64>, bins: Option<usize>, at: &str) -> Re
     })
 }
 
-fn cone(azimuth_deg: Option<f64>, tolerance_deg: Option<f64>, rows: &Rows) -> Result<Option<Cone>> {
-    let frame = &rows.frame;
+fn cone(
+    azimuth_deg: Option<f64>,
+    dip_deg: Option<f64>,
+    tolerance_deg: Option<f64>,
+    rows: &Rows,
+) -> Result<Option<Cone>> {
+    let (frame, azimuth_deg) = (&rows.frame, azimuth_deg.or(dip_deg.map(|_| 0.0)));
+    let is_flat = frame.inputs < 3 || rows.observations.names.time_axes.contains(&2);
+    only_for(dip_deg.is_some() && is_flat, "/dip_deg", "three inputs in one unit")?;
     only_for(tolerance_deg.is_some() && azimuth_deg.is_none(), "/tolerance_deg", "a variogram with an `azimuth_deg`")?;
     let Some(azimuth_deg) = azimuth_deg else { return Ok(None) };
     only_for(
@@ -170,7 +194,7 @@ fn cone(azimuth_deg: Option<f64>, tolerance_deg: Option<f64>, rows: &Rows) -> Re
         "two planar inputs; for longitude and latitude, give a projected `crs`",
     )?;
     let tolerance_deg = positive(tolerance_deg.unwrap_or(22.5), "/tolerance_deg")?.min(90.0);
-    Ok(Some(Cone::along_bearing(azimuth_deg, tolerance_deg, frame.dims())))
+    Ok(Some(Cone::along_bearing(azimuth_deg, dip_deg.unwrap_or(0.0), tolerance_deg, frame.dims())))
 }
 
 pub(super) fn shape(problem: &Problem) -> VariogramShape {

@@ -33,6 +33,7 @@ impl Attempt {
         }
         let model = runtime.block_on(store.model(&id))?;
         let (dataset, record) = (self.dataset(&model.dataset)?, &model.record);
+        let dataset = Fitted::training_data(&record.reply, dataset, self)?;
         let bytes = Fitted::restoring_bytes(&record.reply, &model.state, record.blob.size)?;
         self.restore(id, &record.blob, bytes, |factor| {
             // Others may be waiting for the same load, so this task's cancellation must not end it.

@@ -28,18 +28,19 @@ impl Staged {
     pub fn new(Outcome { body, headers, dataset, model }: Outcome, memory: Grant, store: &Store) -> Result<Self> {
         let mut additions = Additions::default();
         if let Some(dataset) = dataset {
-            let (id, reply) = (dataset.reply.id.clone(), json(&dataset.reply)?);
+            let (id, name, reply) = (dataset.reply.id.clone(), dataset.reply.name.clone(), json(&dataset.reply)?);
             let table = store.write_blob(|out| Ok(formats::stored::write(&dataset.table, out)?))?;
             additions.loaded.push((id.clone(), Loaded::Dataset(dataset)));
-            additions.publication.dataset = Some(NewDataset { id, reply, table });
+            additions.publication.dataset = Some(NewDataset { id, name, reply, table });
         }
         if let Some(fitted) = model {
             let Fitted { reply, state, model, .. } = &*fitted;
             let factor = store.write_blob(|out| Ok(model.encode(out)?));
             let factor = factor.inspect_err(|_| additions.discard(store))?;
             let (id, name, dataset) = (reply.id.clone(), reply.name.clone(), reply.spec.dataset.id().into());
+            let rasters = reply.spec.mean.rasters.values().cloned().collect();
             additions.publication.model =
-                Some(NewModel { id, name, dataset, reply: json(reply)?, state: json(state)?, factor });
+                Some(NewModel { id, name, dataset, rasters, reply: json(reply)?, state: json(state)?, factor });
             additions.loaded.push((reply.id.clone(), Loaded::Model(fitted)));
         }
         Ok(Self { body, headers, additions, memory })
@@ -64,7 +65,7 @@ impl Service {
         }
         self.store.publish(&publication, job).await?;
         loaded.into_iter().for_each(|(id, loaded)| memory.cache(id, &loaded));
-        if publication.model.is_some() {
+        if publication.moves_a_name() {
             self.names.forget();
         }
         Ok(())

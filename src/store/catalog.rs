@@ -1,5 +1,7 @@
 //! Datasets and models. Each row keeps its reply as JSON, and its numbers in a blob.
 
+use std::collections::BTreeSet;
+
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
@@ -23,6 +25,7 @@ impl Kind {
 
 pub struct NewDataset {
     pub id: String,
+    pub name: Option<String>,
     pub reply: String,
     pub table: Blob,
 }
@@ -31,6 +34,7 @@ pub struct NewModel {
     pub id: String,
     pub name: Option<String>,
     pub dataset: String,
+    pub rasters: BTreeSet<String>,
     pub reply: String,
     pub state: String,
     pub factor: Blob,
@@ -55,6 +59,10 @@ pub struct ModelRecord {
 }
 
 impl Publication {
+    pub fn moves_a_name(&self) -> bool {
+        self.model.is_some() || self.dataset.as_ref().is_some_and(|dataset| dataset.name.is_some())
+    }
+
     pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
         self.dataset.iter().map(|dataset| &dataset.table).chain(self.model.iter().map(|model| &model.factor))
     }
@@ -70,17 +78,25 @@ impl Transaction {
         if let Some((lease, result)) = job {
             self.succeed(lease, result).await?;
         }
-        if let Some(NewDataset { id, reply, table }) = &publication.dataset {
+        if let Some(NewDataset { id, name, reply, table }) = &publication.dataset {
             self.complete(table).await?;
-            self.run(&Query::new("INSERT INTO datasets VALUES ($1, $2, $3, $4)").text(id).text(reply).blob(table))
-                .await?;
+            let insert =
+                Query::new("INSERT INTO datasets VALUES ($1, $2, $3, $4, $5)").text(id).text(reply).blob(table);
+            self.run(&insert.bind(Value::Text(name.clone()))).await?;
         }
-        if let Some(NewModel { id, name, dataset, reply, state, factor }) = &publication.model {
+        if let Some(NewModel { id, name, dataset, rasters, reply, state, factor }) = &publication.model {
             self.complete(factor).await?;
             let insert = Query::new("INSERT INTO models VALUES ($1, $2, $3, $4, $5, $6, $7)");
             let insert = insert.text(id).bind(Value::Text(name.clone())).text(dataset).text(reply).text(state);
             let inserted = self.run(&insert.blob(factor)).await;
             inserted.map_err(on_conflict(Code::Conflict, "the dataset was deleted during the fit"))?;
+            for raster in rasters {
+                let inserted =
+                    self.run(&Query::new("INSERT INTO model_rasters VALUES ($1, $2)").text(id).text(raster)).await;
+                inserted.map_err(on_conflict(Code::Conflict, "a raster was deleted during the fit"))?;
+            }
+        }
+        if publication.moves_a_name() {
             self.run(&Query::new(RAISE_REVISION)).await?;
         }
         Ok(())
@@ -99,18 +115,18 @@ impl Store {
         self.settle(outcome, publication.blobs().chain(job.map(|(_, reply)| &reply.body)))
     }
 
-    /// Changes whenever an id stops existing or a name moves to another model.
+    /// Changes whenever an id stops existing or a name moves.
     pub async fn revision(&self) -> Result<i64> {
         self.number(Query::new("SELECT number FROM revision")).await
     }
 
-    /// The id, if it exists, or else that of the newest model of that name.
+    /// The id, if it exists, or else that of the newest of that name.
     pub async fn resolve(&self, kind: Kind, reference: &str) -> Result<String> {
-        let select = match kind {
-            Kind::Dataset => "SELECT id FROM datasets WHERE id = $1",
-            Kind::Model => "SELECT id FROM models WHERE id = $1 OR name = $1 ORDER BY id DESC LIMIT 1",
-        };
-        Ok(self.find(select, kind.name(), reference).await?.try_get(0)?)
+        let select = format!(
+            "SELECT id FROM {}s WHERE id = $1 OR name = $1 ORDER BY id = $1 DESC, id DESC LIMIT 1",
+            kind.name()
+        );
+        Ok(self.find(&select, kind.name(), reference).await?.try_get(0)?)
     }
 
     async fn row(&self, kind: Kind, id: &str) -> Result<(Record, AnyRow)> {

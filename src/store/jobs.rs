@@ -12,8 +12,8 @@ use super::{Blob, Intent, Query, Store, Transaction};
 use crate::wire::{Code, Failure, JobStatus, Result};
 
 const LEASE_MS: i64 = 10_000;
-/// Of `operation` and of the blob.
-const FORMAT_VERSION: i64 = 1;
+/// Of `operation` and of the blob. Format 2 adds to the options of an upload.
+const FORMAT_VERSION: i64 = 2;
 /// Jobs that nobody holds. Those of a later release's format are left to that release.
 const FREE_JOBS: &str = "SELECT id FROM jobs WHERE ended_at IS NULL AND lease_until < @now AND format_version <= $1";
 const OPEN_JOBS: &str = "SELECT count(*) FROM jobs WHERE ended_at IS NULL";

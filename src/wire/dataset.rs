@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use super::Warning;
+use super::{GridReply, Literal, Warning};
+use crate::formats::gis::FeatureColumns;
 use crate::formats::json::{Columns, Records};
 use crate::formats::{Cell, Column, DateOrder, Decimal, Table, Values, time};
 use crate::gp::math::stats;
@@ -18,12 +19,29 @@ pub struct DatasetRequest {
     /// The EPSG code of the coordinates.
     #[schema(example = "EPSG:3413")]
     pub crs: Option<String>,
-    /// A number that marks a missing value.
-    pub nodata: Option<f64>,
+    pub nodata: Option<Markers>,
     #[schema(value_type = Option<HashMap<String, Vec<Value>>>)]
     pub columns: Option<Columns>,
     #[schema(value_type = Option<Vec<HashMap<String, Value>>>)]
     pub records: Option<Records>,
+}
+
+/// Numbers or words that mark a missing value. `none` keeps codes such as -9999 as values.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a number, a word, or a list of them")]
+#[schema(as = Nodata)]
+pub enum Markers {
+    One(Literal),
+    Several(Vec<Literal>),
+}
+
+impl Markers {
+    pub fn list(&self) -> &[Literal] {
+        match self {
+            Self::One(marker) => std::slice::from_ref(marker),
+            Self::Several(markers) => markers,
+        }
+    }
 }
 
 /// What a file cannot say of itself.
@@ -34,8 +52,13 @@ pub struct DatasetOptions {
     pub name: Option<String>,
     /// The EPSG code of the coordinates.
     pub crs: Option<String>,
-    /// A number that marks a missing value.
-    pub nodata: Option<f64>,
+    /// A number or a word that marks a missing value. It may be repeated. `none` keeps codes such as -9999 as values.
+    #[param(value_type = Option<Vec<String>>)]
+    pub nodata: Option<Markers>,
+    /// Of a workbook, by name or by number from 1. Left out, the first that holds numbers.
+    pub sheet: Option<String>,
+    /// Of a GeoPackage or a zip archive that holds several.
+    pub layer: Option<String>,
     /// Settles numbers such as `1,250`, where the file does not.
     #[param(inline)]
     pub decimal: Option<Decimal>,
@@ -53,6 +76,11 @@ pub struct DatasetReply {
     pub created_at: String,
     pub row_count: usize,
     pub columns: Vec<ColumnSummary>,
+    /// Of a raster, whose rows are its cells and whose columns are its bands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raster: Option<GridReply>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub features: Option<FeatureColumns>,
     pub warnings: Vec<Warning>,
 }
 
@@ -64,6 +92,9 @@ pub struct ColumnSummary {
     /// How many cells are limits, such as `<0.5`.
     #[serde(default)]
     pub censored: usize,
+    /// The number of digits, if the cells were codes such as `007`. They are carried into results so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zero_padded: Option<usize>,
     /// A number, an ISO 8601 time, or null for text.
     pub min: Value,
     pub max: Value,
@@ -78,7 +109,7 @@ pub enum ColumnType {
 }
 
 impl ColumnSummary {
-    pub fn of(Column { name, values }: &Column) -> Self {
+    pub fn of(Column { name, values }: &Column, zero_padded: Option<usize>) -> Self {
         let measure = |numbers: &[f64], show: fn(f64) -> Value| {
             let ends =
                 <[f64; 2]>::from(stats::span(numbers)).map(|end| if end.is_finite() { show(end) } else { Value::Null });
@@ -95,7 +126,7 @@ impl ColumnSummary {
         };
         let limits = if let Values::Censored(numbers, _) = values { 0..numbers.len() } else { 0..0 };
         let censored = limits.filter(|&row| matches!(values.get(row), Cell::Limit(..))).count();
-        Self { name: name.clone(), r#type, missing, censored, min, max }
+        Self { name: name.clone(), r#type, missing, censored, zero_padded, min, max }
     }
 }
 

@@ -45,15 +45,15 @@ impl Interval {
         }
     }
 
-    /// So many of it before `end`. Months and years follow the calendar. `None` if that leaves the calendar.
-    pub fn before(&self, end: f64, count: usize) -> Option<f64> {
+    /// So many of it after `start`. Months and years follow the calendar. `None` if that leaves the calendar.
+    pub fn after(&self, start: f64, count: i64) -> Option<f64> {
         match self {
-            Self::Number(length) => Some(end - count as f64 * length),
+            Self::Number(length) => Some(start + count as f64 * length),
             Self::Duration(text) => {
-                let span = text.parse::<Span>().ok()?.checked_mul(count as i64).ok()?;
-                let last = Timestamp::from_second((end * SECONDS_IN_A_DAY).round() as i64).ok()?;
-                let first = last.to_zoned_datetime(jiff::tz::TimeZone::UTC).checked_sub(span).ok()?.timestamp();
-                Some(end - last.duration_since(first).as_secs_f64() / SECONDS_IN_A_DAY)
+                let span = text.parse::<Span>().ok()?.checked_mul(count).ok()?;
+                let first = Timestamp::from_second((start * SECONDS_IN_A_DAY).round() as i64).ok()?;
+                let last = first.to_zoned_datetime(jiff::tz::TimeZone::UTC).checked_add(span).ok()?.timestamp();
+                Some(start + last.duration_since(first).as_secs_f64() / SECONDS_IN_A_DAY)
             }
         }
     }

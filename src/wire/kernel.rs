@@ -58,6 +58,10 @@ pub struct KernelSpec {
     pub length_scale: Option<Parameter>,
     /// The bearing of the first length scale, clockwise from north. Left out, there is no rotation.
     pub azimuth_deg: Option<Parameter>,
+    /// With three inputs: how far the first length scale points up from the horizontal, as in gstat and GSLIB.
+    pub dip_deg: Option<Parameter>,
+    /// Turns the second and third length scales about the first, as in gstat and GSLIB.
+    pub roll_deg: Option<Parameter>,
     /// The smoothness of `matern`. Left out, it is 1.5.
     pub nu: Option<Parameter>,
     /// Of `rational_quadratic`.
@@ -88,22 +92,26 @@ impl KernelSpec {
     /// The first field that is given although this type has no use for it, and the fields that it takes.
     pub fn stray_field(&self) -> Option<(&'static str, &'static [&'static str])> {
         let taken: &[&str] = match self.r#type {
-            KernelType::Matern => &["variance", "covariance", "length_scale", "azimuth_deg", "nu", "inputs"],
+            KernelType::Matern => {
+                &["variance", "covariance", "length_scale", "azimuth_deg", "dip_deg", "roll_deg", "nu", "inputs"]
+            }
             KernelType::RationalQuadratic => {
-                &["variance", "covariance", "length_scale", "azimuth_deg", "alpha", "inputs"]
+                &["variance", "covariance", "length_scale", "azimuth_deg", "dip_deg", "roll_deg", "alpha", "inputs"]
             }
             KernelType::Periodic => &["variance", "covariance", "length_scale", "period", "inputs"],
             KernelType::Linear => &["variance", "covariance", "bias", "offset", "inputs"],
             KernelType::Constant | KernelType::Nugget => &["variance", "covariance", "inputs"],
             KernelType::Sum | KernelType::Product => &["terms", "inputs"],
             KernelType::Expression => &["formula", "covariance", "parameters", "inputs"],
-            _ => &["variance", "covariance", "length_scale", "azimuth_deg", "inputs"],
+            _ => &["variance", "covariance", "length_scale", "azimuth_deg", "dip_deg", "roll_deg", "inputs"],
         };
         let given = [
             ("variance", self.variance.is_some()),
             ("covariance", self.covariance.is_some()),
             ("length_scale", self.length_scale.is_some()),
             ("azimuth_deg", self.azimuth_deg.is_some()),
+            ("dip_deg", self.dip_deg.is_some()),
+            ("roll_deg", self.roll_deg.is_some()),
             ("nu", self.nu.is_some()),
             ("alpha", self.alpha.is_some()),
             ("period", self.period.is_some()),

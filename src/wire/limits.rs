@@ -22,6 +22,13 @@ pub const DRAWN_VALUES: usize = 10_000_000_000;
 pub const POSTERIOR_DRAWS: usize = 100_000;
 /// Of quantiles, and of thresholds.
 pub const LEVELS: usize = 1000;
+/// Of a gzip file, or of what is read from a zip archive.
+pub const UNPACKED_BYTES: u64 = 2 << 30;
+/// Of markers for `nodata`, and of values in one condition.
+pub const LISTED_VALUES: usize = 1000;
+pub const LAYERS: usize = 100_000;
+/// Of a GeoTIFF.
+pub const BANDS: usize = 65_535;
 pub const BLOCK_POINTS: usize = 4096;
 pub const FOLDS: usize = 1000;
 pub const BINS: usize = 1000;

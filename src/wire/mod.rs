@@ -1,6 +1,7 @@
 //! The types of requests and replies. Their doc comments are the text of `openapi.yaml`.
 
 mod code;
+mod condition;
 mod dataset;
 mod failure;
 mod fitted;
@@ -20,6 +21,7 @@ mod validation;
 mod variogram;
 
 pub use code::*;
+pub use condition::*;
 pub use dataset::*;
 pub use failure::*;
 pub use fitted::*;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -9,9 +10,10 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{
-    CensoringSpec, Covariance, DatasetRequest, Interval, KernelSpec, LikelihoodSpec, LikelihoodType, Parameter,
-    PerTarget,
+    CensoringSpec, Condition, Conditions, Covariance, DatasetRequest, Interval, KernelSpec, LikelihoodSpec,
+    LikelihoodType, Parameter, PerTarget,
 };
+use crate::formats::Table;
 use crate::gp::solver::{Method, NEIGHBOURS};
 
 #[skip_serializing_none]
@@ -25,6 +27,10 @@ pub struct ModelSpec {
     /// In a URL, a name stands for the newest model that has it.
     pub name: Option<String>,
     pub dataset: DatasetSource,
+    /// Picks rows by the values of their columns.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    #[schema(value_type = HashMap<String, Condition>)]
+    pub r#where: Conditions,
     /// With a CRS, the first two are easting and northing, or longitude and latitude.
     pub inputs: Vec<String>,
     pub target: TargetColumns,
@@ -111,7 +117,7 @@ impl TargetColumns {
     }
 }
 
-/// A dataset's id, or a dataset to store along with the model.
+/// A dataset's id or name, or a dataset to store along with the model.
 #[derive(ToSchema)]
 #[serde(untagged)]
 pub enum DatasetSource {
@@ -210,6 +216,15 @@ pub struct MeanSpec {
     /// Columns for external drift.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub covariates: Vec<String>,
+    /// For a covariate, the raster to read it from wherever rows or targets lack it.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub rasters: IndexMap<String, String>,
+}
+
+impl MeanSpec {
+    pub fn has_raster(&self, covariate: usize) -> bool {
+        self.rasters.keys().any(|name| Table::folded(name) == Table::folded(&self.covariates[covariate]))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -5,6 +5,16 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{At, Block, GridReply, Warning};
+use crate::formats::Table;
+
+/// Lines of a grid's first output, for `format=geojson`. Give one of the two fields.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `interval` or `levels`")]
+pub struct Contours {
+    /// Lines lie at its multiples.
+    pub interval: Option<f64>,
+    pub levels: Option<Vec<f64>>,
+}
 
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -13,6 +23,8 @@ pub enum PredictOutput {
     Sd,
     Variance,
     Covariance,
+    /// Of the mean, by each of the model's inputs.
+    Gradient,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -33,6 +45,10 @@ pub struct PredictRequest {
     #[serde(default)]
     pub include_noise: bool,
     pub block: Option<Block>,
+    /// Columns of `at.dataset`, or properties of the regions, to copy into the result.
+    #[serde(default)]
+    pub carry: Vec<String>,
+    pub contours: Option<Contours>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
@@ -65,6 +81,10 @@ pub struct SimulateRequest {
     #[serde(default)]
     pub include_noise: bool,
     pub block: Option<Block>,
+    /// Columns of `at.dataset`, or properties of the regions, to copy into the result.
+    #[serde(default)]
+    pub carry: Vec<String>,
+    pub contours: Option<Contours>,
 }
 
 /// Holds what was asked for. Each innermost list has a value for each target, or null where there is none.
@@ -94,5 +114,16 @@ pub struct Estimates {
     pub exceedance: Option<Vec<Vec<f64>>>,
     /// For each threshold and draw, the share of targets above it.
     pub fraction_above: Option<Vec<Vec<f64>>>,
+    /// Likewise the mean of those targets, or null if there are none.
+    #[schema(value_type = Option<Vec<Vec<Option<f64>>>>)]
+    pub mean_above: Option<Vec<Vec<f64>>>,
+    /// A list for each input: the slope of the mean, per unit of that input. Null along categories.
+    #[schema(value_type = Option<Vec<Vec<Option<f64>>>>)]
+    pub gradient: Option<Vec<Vec<f64>>>,
+    /// Of each region, in square metres of ground if there is a CRS.
+    pub area: Option<Vec<f64>>,
+    /// What `carry` names.
+    #[schema(value_type = Option<HashMap<String, Vec<serde_json::Value>>>)]
+    pub carried: Option<Table>,
     pub warnings: Vec<Warning>,
 }

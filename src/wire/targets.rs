@@ -5,10 +5,13 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::de::{DeserializeSeed, Deserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use super::{Interval, Literal};
 use crate::formats::{Cell, Texts, time};
+use crate::geo::{Crs, Grid};
 
 /// Exactly one of `points`, `dataset`, `grid` and `regions`.
 #[derive(Deserialize, ToSchema)]
@@ -17,44 +20,101 @@ pub struct At {
     /// A value for each input of each point.
     #[schema(value_type = Option<Vec<Vec<Coordinate>>>)]
     pub points: Option<PointList>,
-    /// A dataset's id. Columns are found by name, and rows that lack a value give null.
+    /// A dataset's id or name. Columns are found by name, and rows that lack a value give null.
     pub dataset: Option<String>,
     pub grid: Option<GridSpec>,
-    /// GeoJSON polygons. The answer is the mean over each feature.
-    #[schema(value_type = Option<Object>)]
+    /// GeoJSON polygons, or the id of a dataset of them. The answer is the mean over each feature.
+    #[schema(value_type = Option<Polygons>)]
     pub regions: Option<Box<RawValue>>,
     /// The CRS of the targets, if it is not the model's.
     pub crs: Option<String>,
     /// For external drift: a value for each point, cell or region. Null gives null.
     #[serde(default)]
     pub covariates: IndexMap<String, Vec<Option<Coordinate>>>,
-    /// For a grid or regions: the value of each input after the first two.
+    /// For a grid or regions: the value of each input that they do not span.
     #[serde(default)]
     pub fixed: IndexMap<String, Coordinate>,
 }
 
-/// Values are at cell centres, row by row from the north-west corner.
+/// Only for the description: such a field is read once its system is known.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum Polygons {
+    Dataset(String),
+    #[schema(value_type = Object)]
+    GeoJson(Value),
+}
+
+/// Values are at cell centres, row by row from the north-west corner, and in a volume from the lowest layer up.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `bounds` and `cell`")]
 #[schema(as = Grid)]
 pub struct GridSpec {
-    /// xmin, ymin, xmax, ymax. They grow east and south to a whole number of cells.
-    pub bounds: [f64; 4],
-    pub cell: f64,
-    /// GeoJSON polygons. Cells whose centre lies outside give null.
-    #[schema(value_type = Option<Object>)]
+    /// A raster, whose system, bounds and cells the grid takes unless they are given.
+    pub like: Option<String>,
+    /// The minima of two or three inputs, and then their maxima. They grow east, south and up to a whole number of
+    /// cells. Left out, the box of the mask.
+    pub bounds: Option<Vec<Coordinate>>,
+    pub cell: Option<CellSize>,
+    /// GeoJSON polygons, or the id of a dataset of them. Cells whose centre lies outside give null.
+    #[schema(value_type = Option<Polygons>)]
     pub mask: Option<Box<RawValue>>,
     /// The CRS of the mask, if it is not the grid's.
     pub mask_crs: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
+/// One size, or one for each axis.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a number, or a list with a size for each axis")]
+pub enum CellSize {
+    Even(f64),
+    PerAxis(Vec<Interval>),
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct GridReply {
-    /// Rows and columns.
-    pub shape: [usize; 2],
-    pub bounds: [f64; 4],
-    pub cell: f64,
+    /// Rows and columns, after the layers of a volume.
+    pub shape: Vec<usize>,
+    pub bounds: Vec<Literal>,
+    pub cell: CellSize,
     pub crs: Option<String>,
+    /// Of a volume: the third input at each layer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layers: Option<Vec<Literal>>,
+}
+
+impl GridReply {
+    pub fn of(grid: &Grid, crs: Option<&Crs>) -> Self {
+        let [width, height] = grid.cell;
+        Self {
+            shape: vec![grid.rows, grid.columns],
+            bounds: grid.bounds().map(Literal::Number).into(),
+            cell: if width == height {
+                CellSize::Even(width)
+            } else {
+                CellSize::PerAxis(grid.cell.map(Interval::Number).into())
+            },
+            crs: crs.map(Crs::to_string),
+            layers: None,
+        }
+    }
+
+    /// What `of` was given.
+    pub fn grid(&self) -> Option<Grid> {
+        let (&[rows, columns], &[Literal::Number(west), _, _, Literal::Number(north)]) =
+            (&self.shape[..], &self.bounds[..])
+        else {
+            return None;
+        };
+        let cell = match &self.cell {
+            CellSize::Even(side) => [*side; 2],
+            CellSize::PerAxis(sides) if let [Interval::Number(width), Interval::Number(height)] = sides[..] => {
+                [width, height]
+            }
+            CellSize::PerAxis(_) => return None,
+        };
+        Grid::new([west, north], cell, rows, columns)
+    }
 }
 
 /// The mean over a block around each target, on a cell-centred lattice.

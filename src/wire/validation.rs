@@ -48,6 +48,9 @@ pub struct ValidateRequest {
     pub seed: Option<u64>,
     /// Which of a model's several targets. Left out, the first.
     pub target: Option<String>,
+    /// Columns of the dataset to copy into the result.
+    #[serde(default)]
+    pub carry: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -57,6 +60,10 @@ pub struct ValidateReply {
     pub method: ValidationMethod,
     /// Whether each split had a fit of its own. If not, the parameters were held fixed.
     pub refitted: bool,
+    /// What `carry` names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<HashMap<String, Vec<serde_json::Value>>>)]
+    pub carried: Option<crate::formats::Table>,
     /// For each row of the dataset, or null where it was not used.
     #[schema(value_type = Vec<Option<f64>>)]
     pub observed: Vec<f64>,

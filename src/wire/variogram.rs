@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Interval, KernelSpec, MeanSpec, NoiseSpec, TargetColumns, TransformSpec, VariogramShape, Warning};
+use super::{
+    Condition, Conditions, Interval, KernelSpec, MeanSpec, NoiseSpec, TargetColumns, TransformSpec, VariogramShape,
+    Warning,
+};
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -22,6 +25,10 @@ pub struct VariogramRequest {
     pub target: TargetColumns,
     /// As in a model.
     #[serde(default)]
+    #[schema(value_type = HashMap<String, Condition>)]
+    pub r#where: Conditions,
+    /// As in a model.
+    #[serde(default)]
     pub categorical: Vec<String>,
     /// As in a model.
     pub crs: Option<String>,
@@ -37,6 +44,8 @@ pub struct VariogramRequest {
     pub bins: Option<usize>,
     /// Only pairs along this bearing count.
     pub azimuth_deg: Option<f64>,
+    /// With three inputs: how far that bearing points up from the horizontal.
+    pub dip_deg: Option<f64>,
     /// Either side of the bearing. Left out, 22.5.
     pub tolerance_deg: Option<f64>,
     #[serde(default)]

@@ -211,6 +211,24 @@ impl Server {
         id(&self.post("/v1/datasets", &json!({"columns": columns})).json(201)).into()
     }
 
+    pub fn send_file(&self, query: &str, file: impl Into<Vec<u8>>) -> Reply {
+        send(self.request(Method::POST, &format!("/v1/datasets{query}")).body(file.into()))
+    }
+
+    /// Of the dataset that an upload has stored.
+    #[track_caller]
+    pub fn columns(&self, upload: Reply) -> Value {
+        self.get(&format!("/v1/datasets/{}/data", id(&upload.json(201)))).json(200)["columns"].take()
+    }
+
+    /// The features of a prediction as GeoJSON.
+    #[track_caller]
+    pub fn features(&self, model: &Value, body: Value) -> Vec<Value> {
+        let reply = self.try_ask(model, "predict?format=geojson", body);
+        assert_eq!(reply.status, 200, "{}", reply.text);
+        serde_json::from_value(serde_json::from_str::<Value>(&reply.text).unwrap()["features"].take()).unwrap()
+    }
+
     pub fn try_fit(&self, dataset: &str, changes: Value) -> Reply {
         self.post("/v1/models", &spec(dataset, changes))
     }
@@ -260,6 +278,10 @@ pub fn at_once<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl 
         let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
+}
+
+pub fn rectangle([west, south, east, north]: [f64; 4]) -> Value {
+    json!({"type": "Polygon", "coordinates": [[[west, south], [east, south], [east, north], [west, north], [west, south]]]})
 }
 
 pub fn id(resource: &Value) -> &str {

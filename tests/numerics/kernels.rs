@@ -22,7 +22,7 @@ fn parse(text: &str) -> Result<Kernel, String> {
 
 #[test]
 fn every_derivative_matches_its_finite_difference() {
-    let (slot, values) = (Param::fitted, [1.3, 0.7, 0.9, 1.7, 33.0, 0.4]);
+    let (slot, values) = (Param::fitted, [1.3, 0.7, 0.9, 1.7, 33.0, 0.4, 25.0, -50.0]);
     let lengths = vec![(0, slot(1)), (1, slot(2))];
     let rotated = |profile: Profile| Kernel::Radial {
         variance: slot(0),
@@ -38,6 +38,15 @@ fn every_derivative_matches_its_finite_difference() {
         Profile::new(&radial::wendland::CURVE, None),
     ];
     let kernels = closed_forms.into_iter().chain(others).map(rotated).chain([
+        Kernel::Radial {
+            variance: Param::fixed(1.0),
+            profile: matern_profile(Param::fixed(1.5)),
+            metric: Metric {
+                azimuth_deg: Some(slot(4)),
+                tilt_deg: Some([slot(6), slot(7)]),
+                ..Metric::new(vec![(0, slot(1)), (1, slot(3)), (2, slot(5))])
+            },
+        },
         Kernel::Periodic { variance: slot(0), period: slot(3), lengths: lengths.clone() },
         Kernel::Linear { variance: slot(0), bias: slot(3), offsets: lengths.clone() },
         Kernel::Product(vec![
@@ -51,7 +60,7 @@ fn every_derivative_matches_its_finite_difference() {
             .unwrap(),
         parse("p * exp(-(d / q) ^ p) + (d / q) ^ 2 * atan(q * a) + asin(a / (p + q)) + (-p) ^ 3").unwrap(),
     ]);
-    let (points, weights) = (uniform(300, 2, 0), uniform(300, 1, 1));
+    let (points, weights) = (uniform(300, 3, 0), uniform(300, 1, 1));
     for kernel in kernels {
         let total = |values: &[f64]| {
             kernel
@@ -62,13 +71,13 @@ fn every_derivative_matches_its_finite_difference() {
                 .map(|(a, b)| a * b)
                 .sum::<f64>()
         };
-        let differences = [0, 1, 2, 3, 4, 5].map(|slot| {
+        let differences = [0, 1, 2, 3, 4, 5, 6, 7].map(|slot| {
             let moved =
-                |step: f64| std::array::from_fn::<_, 6, _>(|other| values[other] + step * f64::from(other == slot));
+                |step: f64| std::array::from_fn::<_, 8, _>(|other| values[other] + step * f64::from(other == slot));
             (total(&moved(1e-5)) - total(&moved(-1e-5))) / 2e-5
         });
-        let (here, mut gradient) = (kernel.at(&values), [0.0; 6]);
-        Evaluator::new(&here, 2).fan_gradient(&points, 0, &points, 0, weights.axis(0), &mut gradient);
+        let (here, mut gradient) = (kernel.at(&values), [0.0; 8]);
+        Evaluator::new(&here, 3).fan_gradient(&points, 0, &points, 0, weights.axis(0), &mut gradient);
         assert_close(&gradient, &differences, 1e-5);
     }
 }

@@ -3,9 +3,11 @@
 pip install numpy pyproj && python tests/peers/epsg.py
 """
 
+import contextlib
 import math
 import re
 import warnings
+import zlib
 from collections import defaultdict
 from pathlib import Path
 
@@ -219,6 +221,36 @@ def write_tables(known):
     (ROOT / "src/geo/epsg/datums.tsv").write_text(SOURCE + header + "\n".join(lines) + "\n")
 
 
+def folded(name):
+    return re.sub("[^a-zA-Z0-9]", "", name).lower()
+
+
+def definition(wkt):
+    """The key that src/geo/wkt.rs builds."""
+    parts = [folded(name) for name in re.findall(r'(?:DATUM|PROJECTION|PRIMEM)\["([^"]*)"', wkt)]
+    parameters = re.findall(r'PARAMETER\["([^"]*)",([^]]*)', wkt)
+    parts += [f"{folded(name)}={math.floor(float(value) * 1e4 + 0.5)}" for name, value in parameters]
+    unit = float(re.findall(r'UNIT\["[^"]*",([^]]*)', wkt)[-1])
+    return " ".join([*sorted(parts), str(math.floor(unit * 1e8 + 0.5))])
+
+
+def write_keys(known):
+    """A key goes to the first code that has it, with the current and flat systems first."""
+    taken, keys = set(), defaultdict(list)
+    flat = [(code, crs) for code, crs, _ in known if len(CRS(code).axis_info) == 2]
+    for code, crs in sorted(flat, key=lambda item: item[1].is_deprecated):
+        own = [folded(crs.name)]
+        with contextlib.suppress(pyproj.exceptions.CRSError):
+            wkt = crs.to_wkt("WKT1_ESRI")
+            name, defined = folded(wkt.split('"')[1]), definition(wkt)
+            own += [name, f"{name} {defined}" if defined in taken else defined]
+        keys[code] += [f"{zlib.crc32(key.encode()):08x}" for key in dict.fromkeys(own) if key not in taken]
+        taken.update(own)
+    header = "# code; the CRC-32 of each name and definition that stands for it\n"
+    lines = (f"{code}\t{' '.join(own)}\n" for code, own in sorted(keys.items()) if own)
+    (ROOT / "src/geo/epsg/keys.tsv").write_text(SOURCE + header + "".join(lines))
+
+
 def write_answers():
     lines = []
     for code in TESTED + TESTED_UNSHIFTED:
@@ -233,5 +265,7 @@ def write_answers():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    write_tables(list(systems()))
+    known = list(systems())
+    write_tables(known)
+    write_keys(known)
     write_answers()

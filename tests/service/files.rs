@@ -5,20 +5,11 @@ use serde_json::{Value, json};
 
 use crate::common::*;
 
-fn upload(server: &Server, query: &str, file: impl Into<Vec<u8>>) -> Reply {
-    send(server.request(Method::POST, &format!("/v1/datasets{query}")).body(file.into()))
-}
-
-#[track_caller]
-fn columns(server: &Server, reply: Reply) -> Value {
-    server.get(&format!("/v1/datasets/{}/data", id(&reply.json(201)))).json(200)["columns"].take()
-}
-
 #[test]
 fn respellings_give_the_clean_table() {
     let server = Server::start();
     let clean = "x,y,Zn µg\n0.5,10,1.5\n1.75,12,-2.25\n3,11,1250.5\n4.25,9,\n";
-    let expected = columns(&server, upload(&server, "", clean));
+    let expected = server.columns(server.send_file("", clean));
     assert_eq!(expected["Zn µg"], json!([1.5, -2.25, 1250.5, null]));
     let continental = clean.replace(',', ";").replace('.', ",");
     let texts = [
@@ -42,15 +33,15 @@ fn respellings_give_the_clean_table() {
         texts.map(String::into_bytes).into_iter().chain([utf_16, clean.chars().map(|letter| letter as u8).collect()])
     {
         println!("{:?}", String::from_utf8_lossy(&file));
-        assert_eq!(columns(&server, upload(&server, "", file)), expected);
+        assert_eq!(server.columns(server.send_file("", file)), expected);
     }
     assert_eq!(
-        columns(&server, upload(&server, "", "1,2\n3,4\n")),
+        server.columns(server.send_file("", "1,2\n3,4\n")),
         json!({"column_1": [1.0, 3.0], "column_2": [2.0, 4.0]})
     );
     let from_r: String = (1..=12).map(|row| format!("\"{row}\" {row}.5 7\n")).collect();
-    assert_eq!(columns(&server, upload(&server, "", format!("\"x\" \"y\"\n{from_r}")))["y"], json!(vec![7.0; 12]));
-    assert!(warns(&upload(&server, "", format!("Soil survey\n{clean}")).json(201), "not_read"));
+    assert_eq!(server.columns(server.send_file("", format!("\"x\" \"y\"\n{from_r}")))["y"], json!(vec![7.0; 12]));
+    assert!(warns(&server.send_file("", format!("Soil survey\n{clean}")).json(201), "not_read"));
 }
 
 #[test]
@@ -58,8 +49,8 @@ fn a_large_file_keeps_its_rows_in_order_and_its_line_numbers() {
     let server = Server::start();
     let file: String =
         ["x,z\r\n".to_owned()].into_iter().chain((0..400_000).map(|row| format!("{row},0.5\r\n"))).collect();
-    assert!(numbers(&columns(&server, upload(&server, "", &*file))["x"]).into_iter().eq((0..400_000).map(f64::from)));
-    upload(&server, "", file.replace("\n300000,", "\n300000,1,")).is_refused("", "line 300002 ");
+    assert!(numbers(&server.columns(server.send_file("", &*file))["x"]).into_iter().eq((0..400_000).map(f64::from)));
+    server.send_file("", file.replace("\n300000,", "\n300000,1,")).is_refused("", "line 300002 ");
 }
 
 #[test]
@@ -75,8 +66,8 @@ fn what_is_ambiguous_is_never_guessed() {
         (["1,250", "2,500"], "?decimal=comma", "row 1 holds `1,250`, which is ambiguous", json!(1.25)),
     ] {
         let file = format!("x\ty\tz\n{}\t0\t1\n{}\t1\t2\n", cells[0], cells[1]);
-        server.try_fit(id(&upload(&server, "", &*file).json(201)), json!({})).is_refused("/inputs/0", words);
-        assert_eq!(columns(&server, upload(&server, option, file))["x"][0], settled);
+        server.try_fit(id(&server.send_file("", &*file).json(201)), json!({})).is_refused("/inputs/0", words);
+        assert_eq!(server.columns(server.send_file(option, file))["x"][0], settled);
     }
     for (cell, other) in [
         ("03/04/2025", "13/04/2025"),
@@ -85,12 +76,12 @@ fn what_is_ambiguous_is_never_guessed() {
         ("3 Apr 2025", "May 6, 2025"),
     ] {
         assert_eq!(
-            columns(&server, upload(&server, "", format!("day;z\n{cell};1\n{other};2\n")))["day"][0],
+            server.columns(server.send_file("", format!("day;z\n{cell};1\n{other};2\n")))["day"][0],
             "2025-04-03T00:00:00Z"
         );
     }
     assert_eq!(
-        columns(&server, upload(&server, "", "x;z\n181.072;0,5\n179.500;1\n"))["x"],
+        server.columns(server.send_file("", "x;z\n181.072;0,5\n179.500;1\n"))["x"],
         json!([181_072.0, 179_500.0])
     );
 }
@@ -101,7 +92,7 @@ fn geojson_points_and_forms_are_tables() {
     let point = |at: Value, properties: Value| json!({"type": "Feature", "geometry": {"type": "Point", "coordinates": at}, "properties": properties});
     let mut collection = json!({"type": "FeatureCollection", "features": [point(json!([5, 50]), json!({"z": 1})), point(json!([6, 51]), Value::Null)]});
     assert_eq!(
-        columns(&server, server.post("/v1/datasets", &collection)),
+        server.columns(server.post("/v1/datasets", &collection)),
         json!({"lon": [5.0, 6.0], "lat": [50.0, 51.0], "z": [1.0, null]})
     );
     collection["crs"] = json!({"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::28992"}});
@@ -115,8 +106,8 @@ fn geojson_points_and_forms_are_tables() {
         part("name=\"file\"; filename=\"a.csv\"", "x,z\n1,-9\n2,3\n") + &part("name=\"nodata\"", "-9") + "--B--\r\n";
     let request =
         server.request(Method::POST, "/v1/datasets").header("content-type", "multipart/form-data; boundary=B");
-    assert_eq!(columns(&server, send(request.body(form)))["z"], json!([null, 3.0]));
-    upload(&server, "", &b"PK\x03\x04 a workbook"[..]).json(415);
+    assert_eq!(server.columns(send(request.body(form)))["z"], json!([null, 3.0]));
+    server.send_file("", &b"\xd0\xcf\x11\xe0 an old workbook"[..]).json(415);
 }
 
 #[test]
@@ -132,11 +123,11 @@ fn arrow_round_trips_and_damage_is_refused() {
             .bytes()
             .unwrap()
             .to_vec();
-        assert_eq!(columns(&server, upload(&server, "", file.clone())), table);
+        assert_eq!(server.columns(server.send_file("", file.clone())), table);
         for place in (8..file.len()).step_by(7) {
             let mut damaged = file.clone();
             damaged[place] ^= 0x7f;
-            assert!([201, 400, 422].contains(&upload(&server, "", damaged).status), "{format} at {place}");
+            assert!([201, 400, 422].contains(&server.send_file("", damaged).status), "{format} at {place}");
         }
     }
 }
@@ -164,7 +155,7 @@ fn tabular_results_hold_what_json_holds() {
     let expected = server.ask(&model, "predict", regions.clone());
     assert_eq!(
         features["features"][0]["properties"],
-        json!({"name": "south", "feature": 0.0, "mean": expected["mean"][0], "sd": expected["sd"][0]})
+        json!({"name": "south", "feature": 0.0, "mean": expected["mean"][0], "sd": expected["sd"][0], "area": 0.5})
     );
     server.try_ask(&model, "predict?format=geotiff", regions).is_refused("/at", "grid");
 }

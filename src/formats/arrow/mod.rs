@@ -1,5 +1,6 @@
 //! Arrow IPC, as a file or a stream, and Parquet.
 
+mod geometry;
 mod pandas;
 mod period;
 mod size;
@@ -13,23 +14,23 @@ use arrow_array::{Array, ArrayRef, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
+use geometry::GeometryColumn;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 pub use size::unpacked_bytes;
 pub use write::write;
 
 use super::time::MICROSECONDS_PER_DAY;
-use super::{Cell, Cells, MAX_COLUMNS, Raw, TableError};
+use super::{Allowance, Cell, Cells, MAX_COLUMNS, Raw, TableError};
 
 pub const FILE_MAGIC: &[u8] = b"ARROW1";
 pub const STREAM_MAGIC: &[u8] = &[0xff; 4];
 pub const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 fn malformed(error: impl std::fmt::Display) -> TableError {
-    TableError::Malformed(format!("the file is damaged or cut short: {error}"))
+    TableError::damaged("file", error)
 }
 
-/// Text beyond `text_budget` bytes is refused, since a dictionary can repeat one long string without end.
-pub fn read(file: &Bytes, mut text_budget: u64) -> Result<Raw, TableError> {
+pub fn read(file: &Bytes, mut allowance: Allowance) -> Result<Raw, TableError> {
     // Parquet's reader drops the schema's metadata, which its builder has.
     let mut whole_schema = None;
     let batches: Box<dyn RecordBatchReader> = match () {
@@ -48,25 +49,20 @@ pub fn read(file: &Bytes, mut text_budget: u64) -> Result<Raw, TableError> {
         return Err(TableError::too_wide());
     }
     let mut columns: Vec<Option<Cells>> = schema.fields().iter().map(|field| empty_cells(field.data_type())).collect();
+    let mut geometry = GeometryColumn::of(&schema);
     for batch in batches {
-        for (cells, array) in columns.iter_mut().zip(batch.map_err(malformed)?.columns()) {
+        let batch = batch.map_err(malformed)?;
+        for (cells, array) in columns.iter_mut().zip(batch.columns()) {
             let Some((cells, cell_at)) = cells.as_mut().zip(cell_reader(array)) else { continue };
-            for row in 0..array.len() {
-                match cell_at(row) {
-                    Cell::Missing => cells.push_number(f64::NAN),
-                    Cell::Number(number) | Cell::Time(number) | Cell::Limit(_, number) => cells.push_number(number),
-                    Cell::Text(text) => {
-                        text_budget = text_budget
-                            .checked_sub(text.len() as u64)
-                            .ok_or_else(|| TableError::invalid("the file unpacks to too much text"))?;
-                        cells.push_text(text);
-                    }
-                }
-            }
+            (0..array.len()).try_for_each(|row| allowance.push(cells, cell_at(row)))?;
+        }
+        if let Some(geometry) = &mut geometry {
+            geometry.extend(batch.column(geometry.index), &mut allowance)?;
         }
     }
     let (mut raw, frame) = (Raw::default(), pandas::Description::of(&schema));
-    for (field, cells) in schema.fields().iter().zip(columns) {
+    let attributes = schema.fields().iter().zip(columns).enumerate();
+    for (_, (field, cells)) in attributes.filter(|(index, _)| geometry.as_ref().is_none_or(|own| own.index != *index)) {
         let cells = match (cells, frame.frequency(field)) {
             (Some(Cells::Numbers(ordinals)), Some(frequency)) => period::starts(ordinals, &frequency).map(Cells::Times),
             (cells, _) => cells,
@@ -77,6 +73,9 @@ pub fn read(file: &Bytes, mut text_budget: u64) -> Result<Raw, TableError> {
         }
     }
     frame.restore_index(&mut raw);
+    if let Some(GeometryColumn { crs, geometries, .. }) = geometry {
+        (raw.crs, raw.geometries) = (crs, Some(geometries));
+    }
     Ok(raw)
 }
 

@@ -66,3 +66,9 @@ pub fn figure(datum: u16) -> Option<Figure> {
     let shifts = fields.map(|shift| shift.rsplit_once(' ').and_then(|(area, values)| Some((extent(area)?, values))));
     Some(Figure { semi_axes: [major, minor], prime_meridian, shifts: shifts.collect::<Option<_>>()? })
 }
+
+/// By a name or a definition, as `wkt` spells them. The table holds only their checksums.
+pub fn code_for(key: &str) -> Option<u16> {
+    let checksum = format!("{:08x}", crc32fast::hash(key.as_bytes()));
+    rows(include_str!("keys.tsv")).find(|(_, keys)| keys.split(' ').any(|own| own == checksum))?.0.parse().ok()
+}

@@ -2,7 +2,7 @@
 
 use super::{Estimate, Space, starts};
 use crate::gp::data::pick;
-use crate::gp::kernel::Evaluator;
+use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::optimise::{Evaluation, Search};
 use crate::gp::math::{simd, stats};
 use crate::gp::variogram::{self, Binning, Cone, Empirical};
@@ -147,8 +147,14 @@ fn gather(problem: &Problem, binning: &Binning, known: Option<&Empirical>, progr
     let diagonals = [45.0, 135.0]
         .into_iter()
         .filter(|_| free.starts_with(&[0, 1]))
-        .map(|bearing| Cone::along_bearing(bearing, 22.5, dims));
-    let cones: Vec<Cone> = free.iter().copied().map(axis_cone).chain(diagonals).collect();
+        .map(|bearing| Cone::along_bearing(bearing, 0.0, 22.5, dims));
+    // Only cones that slant tell a dip from its mirror image.
+    let is_tilted = |leaf: &&Kernel| matches!(leaf, Kernel::Radial { metric, .. } if metric.tilt_deg.is_some());
+    let slanted = [0.0, 90.0, 180.0, 270.0]
+        .into_iter()
+        .filter(|_| free.starts_with(&[0, 1, 2]) && problem.system.prior.kernel.leaves().iter().any(is_tilted))
+        .map(|bearing| Cone::along_bearing(bearing, 45.0, 22.5, dims));
+    let cones: Vec<Cone> = free.iter().copied().map(axis_cone).chain(diagonals).chain(slanted).collect();
     for (index, cone) in cones.iter().enumerate() {
         let binning = Binning { cone: Some(cone.clone()), ..binning.clone() };
         let variogram = Empirical::new(&stretched, &problem.residuals, &binning, progress.step(index, cones.len()))?;

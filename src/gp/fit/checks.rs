@@ -55,7 +55,7 @@ fn has_a_limit(role: &Role, is_upper: bool) -> bool {
         Role::Variance | Role::Noise => !is_upper,
         Role::Length(_) | Role::Alpha | Role::Nu | Role::Size => is_upper,
         Role::UnitlessLength | Role::Correlation | Role::Dof => true,
-        Role::Period(_) | Role::Azimuth | Role::Offset(_) | Role::Unknown => false,
+        Role::Period(_) | Role::Azimuth | Role::Tilt | Role::Offset(_) | Role::Unknown => false,
     }
 }
 

@@ -67,7 +67,7 @@ fn natural_start(role: &Role, problem: &Problem) -> f64 {
         }
         Role::Period(axis) => 0.2 * points.extent([*axis]),
         Role::Azimuth => 45.0,
-        Role::Correlation => 0.0,
+        Role::Correlation | Role::Tilt => 0.0,
         Role::Dof | Role::Size => 4.0,
         Role::Offset(axis) => stats::mean(points.axis(*axis)),
     }

@@ -21,6 +21,8 @@ pub enum Role {
     Alpha,
     Nu,
     Azimuth,
+    /// A dip or a roll.
+    Tilt,
     Offset(usize),
     /// Between two variates, as `Coregion` holds it.
     Correlation,
@@ -36,7 +38,7 @@ impl Role {
     /// The values that can be computed with. Beyond its greatest ν, a Matérn is a squared exponential to six digits.
     pub fn domain(&self) -> (f64, f64) {
         match self {
-            Self::Azimuth | Self::Offset(_) | Self::Unknown | Self::Correlation => (-1e100, 1e100),
+            Self::Azimuth | Self::Tilt | Self::Offset(_) | Self::Unknown | Self::Correlation => (-1e100, 1e100),
             Self::Variance | Self::Noise => (0.0, 1e200),
             Self::Nu => (1e-100, 1e6),
             Self::Dof => (0.5, 1e3),

@@ -76,7 +76,7 @@ impl<'a> Space<'a> {
     fn push(&mut self, Parameter { role, steering, .. }: &Parameter, natural: f64, problem: &Problem) {
         let given = || [steering.initial, steering.min, steering.max].into_iter().flatten();
         let unit = match role {
-            Role::Azimuth => Some(1f64.to_degrees()),
+            Role::Azimuth | Role::Tilt => Some(1f64.to_degrees()),
             Role::Offset(axis) => Some(problem.system.prior.points.extent([*axis])),
             Role::Correlation => Some(1.0),
             Role::Unknown if given().any(|value| value < 0.0) || steering.initial == Some(0.0) => {
@@ -231,6 +231,18 @@ impl<'a> Space<'a> {
         };
         for leaf in kernel.leaves() {
             let Kernel::Radial { metric, .. } = leaf else { continue };
+            if let Some([dip, roll]) = metric.tilt_deg {
+                // A half turn of one angle would flip the others.
+                for (angle, low, turn) in
+                    [(metric.azimuth_deg, 0.0, 360.0), (Some(dip), -180.0, 360.0), (Some(roll), -90.0, 180.0)]
+                {
+                    angle
+                        .and_then(unbounded)
+                        .into_iter()
+                        .for_each(|slot| values[slot] = (values[slot] - low).rem_euclid(turn) + low);
+                }
+                continue;
+            }
             let Some(bearing) = metric.azimuth_deg.and_then(unbounded) else { continue };
             if let (Some(along), Some(across)) = (unbounded(metric.lengths[0].1), unbounded(metric.lengths[1].1))
                 && values[along] < values[across]

@@ -38,6 +38,7 @@ pub fn groups(problem: &Problem, space: &Space) -> Vec<Guesses> {
                 Role::UnitlessLength => values[slot] *= stretch.powf(0.25) * sharpness,
                 Role::Noise => values[slot] *= noise,
                 Role::Azimuth => values[slot] += 90.0 * variant as f64 + if stretch < 0.5 { 45.0 } else { 0.0 },
+                Role::Tilt if stretch < 0.5 => values[slot] += if variant.is_multiple_of(2) { 30.0 } else { -30.0 },
                 Role::Period(_) if !periods[slot].is_empty() => {
                     values[slot] = periods[slot][(variant + periodic_terms) % periods[slot].len()];
                     periodic_terms += 1;

@@ -17,7 +17,7 @@ mod tree;
 pub use coregion::Coregion;
 pub use evaluator::{Evaluator, STRIP};
 pub use features::Features;
-pub use metric::Metric;
+pub use metric::{Metric, principal_axes};
 pub use radial::Profile;
 pub use terms::{Fading, Term};
 
@@ -110,9 +110,10 @@ impl Kernel {
         }
         match self {
             Self::Sum(_) | Self::Product(_) | Self::Coregion(_) | Self::SameRecord => Vec::new(),
-            Self::Radial { variance, metric, .. } => {
-                with(metric.azimuth_deg.iter_mut().chain([variance]).collect(), &mut metric.lengths)
-            }
+            Self::Radial { variance, metric, .. } => with(
+                metric.azimuth_deg.iter_mut().chain(metric.tilt_deg.iter_mut().flatten()).chain([variance]).collect(),
+                &mut metric.lengths,
+            ),
             Self::Periodic { variance, period, lengths } => with(vec![variance, period], lengths),
             Self::Linear { variance, bias, offsets } => with(vec![variance, bias], offsets),
             Self::Shared { variance, .. } => vec![variance],

@@ -13,7 +13,7 @@ impl Kernel {
             Self::Radial {
                 variance: whole,
                 profile,
-                metric: Metric { lengths, azimuth_deg: None, categorical_axes },
+                metric: Metric { lengths, azimuth_deg: None, categorical_axes, .. },
             } if profile.curve.is_separable => {
                 let metrics = lengths
                     .iter()

@@ -108,12 +108,13 @@ impl Term {
                 }
                 _ => return None,
             };
-            let is_turned = |axis: usize| joint.lengths.iter().take(2).any(|(known, _)| *known == axis);
+            let is_turned = |axis: usize| joint.lengths.iter().take(joint.rotated()).any(|(known, _)| *known == axis);
             if joint.azimuth_deg.is_some() && (is_rotated(leaf) || lengths.iter().any(|&(axis, _)| is_turned(axis))) {
                 return None;
             }
             if let Kernel::Radial { metric, .. } = leaf {
                 joint.azimuth_deg = joint.azimuth_deg.or(metric.azimuth_deg.take());
+                joint.tilt_deg = joint.tilt_deg.or(metric.tilt_deg.take());
             }
             for (axis, length) in lengths.into_iter().filter(|(axis, _)| !categorical_axes.contains(axis)) {
                 if joint.lengths.iter().all(|&(known, _)| known != axis) {

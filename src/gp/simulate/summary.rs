@@ -23,6 +23,8 @@ pub struct Simulation {
     pub exceedance: Vec<Vec<f64>>,
     /// For each threshold and draw, the share of targets above.
     pub fraction_above: Vec<Vec<f64>>,
+    /// Likewise the mean of those targets, or NaN if there are none.
+    pub mean_above: Vec<Vec<f64>>,
     pub warnings: Vec<Warning>,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Accumulator<'a> {
             quantiles: Vec::new(),
             exceedance: vec![vec![0.0; targets]; wanted.thresholds.len()],
             fraction_above: vec![vec![0.0; count]; wanted.thresholds.len()],
+            mean_above: vec![vec![0.0; count]; wanted.thresholds.len()],
             warnings: Vec::new(),
         };
         Self { wanted, seen: 0.0, sums }
@@ -61,8 +64,12 @@ impl<'a> Accumulator<'a> {
                 .iter_mut()
                 .zip(&draw)
                 .for_each(|(count, value)| *count += f64::from(value > threshold));
-            let above = draw.iter().filter(|&value| value > threshold).count();
-            self.sums.fraction_above[index][number] = above as f64 / draw.len() as f64;
+            let (above, sum) = (draw.iter()).fold((0.0, 0.0), |(above, sum), value| {
+                let counts = f64::from(value > threshold);
+                (above + counts, sum + counts * value)
+            });
+            self.sums.fraction_above[index][number] = above / draw.len() as f64;
+            self.sums.mean_above[index][number] = sum / above;
         }
         if let Some(kept) = self.sums.draws.get_mut(number) {
             *kept = draw;

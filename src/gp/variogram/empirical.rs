@@ -37,10 +37,10 @@ impl Cone {
         Self { unit: (0..dims).map(|other| f64::from(other == axis)).collect(), tolerance_deg: 22.5 }
     }
 
-    /// Clockwise from the second axis, in the plane of the first two.
-    pub fn along_bearing(azimuth_deg: f64, tolerance_deg: f64, dims: usize) -> Self {
-        let mut unit = vec![0.0; dims];
-        (unit[0], unit[1]) = azimuth_deg.to_radians().sin_cos();
+    /// Clockwise from the second axis, and dipping up towards the third.
+    pub fn along_bearing(azimuth_deg: f64, dip_deg: f64, tolerance_deg: f64, dims: usize) -> Self {
+        let mut unit = crate::gp::kernel::principal_axes(azimuth_deg, dip_deg, 0.0)[0].to_vec();
+        unit.resize(dims, 0.0);
         Self { unit, tolerance_deg }
     }
 }

@@ -19,7 +19,9 @@ pub fn curve(System { prior: Prior { points, kernel }, noise }: &System, lags: &
     let free: Vec<usize> = (0..dims).filter(|axis| !binning.held_axes.contains(axis)).collect();
     let units: Vec<Vec<f64>> = match (&binning.cone, &free[..]) {
         (Some(cone), _) => vec![cone.unit.clone()],
-        (None, [0, 1, ..]) => (0..18).map(|step| Cone::along_bearing(10.0 * f64::from(step), 0.0, dims).unit).collect(),
+        (None, [0, 1, ..]) => {
+            (0..18).map(|step| Cone::along_bearing(10.0 * f64::from(step), 0.0, 0.0, dims).unit).collect()
+        }
         (None, _) => vec![Cone::along_axis(free[0], dims).unit],
     };
     let noise = noise.common.value + noise.known.as_deref().map_or(0.0, stats::mean);
@@ -57,7 +59,8 @@ impl Shape {
         let mut directions = vec![(0..dims).map(|axis| f64::from(axis == 0)).collect::<Vec<_>>()];
         for leaf in kernel.leaves() {
             if let Kernel::Radial { metric, .. } = leaf {
-                let in_plane = (0..metric.lengths.len()).filter(|&index| metric.lengths[index].0 < 2);
+                let in_plane =
+                    (0..metric.lengths.len()).filter(|&index| metric.lengths[index].0 < 2 || index < metric.rotated());
                 directions.extend(in_plane.map(|index| metric.unit_vector(index, dims)));
             }
         }

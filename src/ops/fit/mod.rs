@@ -11,7 +11,7 @@ pub use choose::Calendar;
 use choose::Sample;
 
 use super::form::Form;
-use super::rows::{Rows, roles};
+use super::rows::{Rows, roles, source};
 use super::{Context, Dataset, Fitted, Outcome, only_for};
 use crate::gp::Progress;
 use crate::gp::fit::{Estimate, mcmc};
@@ -57,6 +57,7 @@ pub fn fit(body: &[u8], context: &impl Context) -> Result<Outcome> {
     spec.dataset = DatasetSource::Id(dataset.reply.id.clone());
     check_model_name(spec.name.as_deref())?;
     complete(&mut spec.fit)?;
+    let dataset = source::prepared(dataset, &mut spec, context)?;
 
     let fitted = fit_to(&dataset, spec, Cost::default(), context, context.progress())?;
     let outcome = Outcome::json(&fitted.reply);

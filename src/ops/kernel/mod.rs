@@ -166,27 +166,46 @@ impl Compiler<'_> {
     }
 
     fn metric(&mut self, spec: &mut KernelSpec, at: &str, inputs: &[usize]) -> Result<Metric> {
-        let mut azimuth_deg = None;
-        if spec.azimuth_deg.is_some() {
-            let pointer = format!("{at}/azimuth_deg");
-            self.refuse_sphere(inputs, &pointer, "anisotropy has no meaning")?;
-            self.refuse_categories(&inputs[..inputs.len().min(2)], &pointer, "a rotation")?;
-            let lengths =
-                spec.length_scale.get_or_insert_with(|| Parameter::PerInput(vec![Parameter::fitted(); inputs.len()]));
-            if inputs.len() < 2 || !matches!(lengths, Parameter::PerInput(_)) {
-                return Err(Failure::invalid(
-                    pointer,
-                    "a rotation needs two inputs, and a list of lengths such as `[{}, {}]`",
-                ));
-            }
-            azimuth_deg = Some(self.parameter(&mut spec.azimuth_deg, Role::Azimuth, at, "azimuth_deg")?);
-        }
+        let (azimuth_deg, tilt_deg) = self.rotation(spec, at, inputs)?;
         let categorical_axes = self.categorical_axes(inputs);
         let role = |mut axes: Vec<usize>| {
             axes.retain(|axis| !categorical_axes.contains(axis));
             if axes.is_empty() { Role::UnitlessLength } else { Role::Length(axes) }
         };
-        Ok(Metric { lengths: self.lengths(spec, at, inputs, role)?, azimuth_deg, categorical_axes })
+        Ok(Metric { lengths: self.lengths(spec, at, inputs, role)?, azimuth_deg, tilt_deg, categorical_axes })
+    }
+
+    /// The azimuth, and the dip with the roll. An angle that is left out beside another is 0.
+    fn rotation(
+        &mut self,
+        spec: &mut KernelSpec,
+        at: &str,
+        inputs: &[usize],
+    ) -> Result<(Option<Param>, Option<[Param; 2]>)> {
+        let angles = [("dip_deg", &spec.dip_deg), ("roll_deg", &spec.roll_deg), ("azimuth_deg", &spec.azimuth_deg)];
+        let Some((field, _)) = angles.into_iter().find(|(_, angle)| angle.is_some()) else { return Ok((None, None)) };
+        let (pointer, is_tilted) = (format!("{at}/{field}"), field != "azimuth_deg");
+        let turned = 2 + usize::from(is_tilted);
+        self.refuse_sphere(inputs, &pointer, "anisotropy has no meaning")?;
+        self.refuse_categories(&inputs[..inputs.len().min(turned)], &pointer, "a rotation")?;
+        let lengths =
+            spec.length_scale.get_or_insert_with(|| Parameter::PerInput(vec![Parameter::fitted(); inputs.len()]));
+        if inputs.len() < turned || !matches!(lengths, Parameter::PerInput(_)) {
+            let needs = if is_tilted {
+                "three inputs, and a list of lengths such as `[{}, {}, {}]`"
+            } else {
+                "two inputs, and a list of lengths such as `[{}, {}]`"
+            };
+            return Err(Failure::invalid(pointer, format!("a rotation needs {needs}")));
+        }
+        let mut angle = |given: &mut Option<Parameter>, role: Role, field: &str| match given {
+            Some(_) => self.parameter(given, role, at, field),
+            None => Ok(Param::fixed(0.0)),
+        };
+        let azimuth = angle(&mut spec.azimuth_deg, Role::Azimuth, "azimuth_deg")?;
+        let tilt =
+            [angle(&mut spec.dip_deg, Role::Tilt, "dip_deg")?, angle(&mut spec.roll_deg, Role::Tilt, "roll_deg")?];
+        Ok((Some(azimuth), is_tilted.then_some(tilt)))
     }
 
     fn lengths(

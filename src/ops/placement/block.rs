@@ -34,4 +34,16 @@ impl Lattice {
         }
         Ok(Self { offsets, sides })
     }
+
+    /// From a list of centres for each input to one of points, block after block.
+    pub fn spread(&self, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        let around = |input: usize, centre: f64| {
+            self.offsets.iter().map(move |offset| centre + offset.get(input).unwrap_or(&0.0))
+        };
+        inputs
+            .iter()
+            .enumerate()
+            .map(|(input, centres)| centres.iter().flat_map(|&centre| around(input, centre)).collect())
+            .collect()
+    }
 }

@@ -1,24 +1,28 @@
 //! From `at` and `block` to targets.
 
 mod block;
+mod centres;
+mod drawing;
+mod grid;
+mod mask;
 pub mod named;
 mod regions;
-mod shapes;
 
 use block::Lattice;
-use named::{covariates, fixed_inputs, with_covariates};
-use shapes::{GridMask, grid};
+use centres::Centres;
+use drawing::{Drawing, Polygons, REGIONS};
+pub use grid::Volume;
+use named::fixed_inputs;
 
-use super::rows::observed::Reader;
-use super::rows::{self, Encoding, Predictors};
-use super::{Context, Dataset, Fitted, coordinates, only_for};
-use crate::formats::Cell;
-use crate::geo::Crs;
+use super::rasters::Rasters;
+use super::rows::{self, Encoding};
+use super::{Context, Dataset, Fitted, coordinates, export, only_for};
+use crate::formats::Column;
+use crate::geo::{Crs, Outlines};
 use crate::gp::math::linalg;
-use crate::gp::observation::Measurement;
 use crate::gp::solver::Cost;
 use crate::gp::{Points, Supports, Targets};
-use crate::wire::{At, Block, Failure, Format, GridReply, PointList, Result, Warning, limits};
+use crate::wire::{At, Block, Failure, Format, Result, Warning, limits};
 
 pub struct Placement {
     pub targets: Targets,
@@ -30,8 +34,18 @@ pub struct Placement {
     pub crs: Option<Crs>,
     /// With any categories that the request has brought.
     pub encoding: Encoding,
-    pub grid: Option<GridReply>,
+    pub layout: Layout,
+    /// What `carry` names, for each entry.
+    pub carried: Vec<Column>,
     pub warnings: Vec<Warning>,
+}
+
+pub enum Layout {
+    /// With their ids, if they are features that the format shows.
+    Points(Option<Column>),
+    Grid(Volume),
+    /// With the area of each.
+    Regions(Outlines, Vec<f64>),
 }
 
 /// What a request wants of its targets, as far as that decides where they are.
@@ -39,99 +53,46 @@ pub struct Placement {
 pub struct Asked<'a> {
     pub at: &'a At,
     pub block: Option<&'a Block>,
+    pub carry: &'a [String],
     pub format: Format,
     pub variate: usize,
     pub include_noise: bool,
 }
 
-/// Targets in the user's coordinates.
-struct Centres {
-    inputs: Vec<Vec<f64>>,
-    /// These have a value for each entry of the reply.
-    covariates: Vec<Vec<f64>>,
-    encoding: Encoding,
+struct Placer<'a, C> {
+    asked: Asked<'a>,
+    /// The one that `at` names.
     crs: Option<Crs>,
-    kept: Vec<usize>,
-    len: usize,
+    lattice: Option<Lattice>,
+    fitted: &'a Fitted,
+    rasters: &'a Rasters,
+    context: &'a C,
 }
 
 impl Placement {
-    pub fn new(asked: Asked, fitted: &Fitted, context: &impl Context) -> Result<Self> {
-        let (Asked { at, block, format, variate, .. }, frame, mut encoding) =
-            (asked, &fitted.rows.frame, fitted.rows.encoding.clone());
+    pub fn new(asked: Asked, fitted: &Fitted, rasters: &Rasters, context: &impl Context) -> Result<Self> {
+        let (Asked { at, block, carry, .. }, frame) = (asked, &fitted.rows.frame);
         let crs = coordinates::parse(at.crs.as_deref(), "/at/crs")?;
         only_for(crs.is_some() && frame.crs.is_none(), "/at/crs", "a model that has a `crs`")?;
         coordinates::require_conversion(crs.as_ref(), frame.crs.as_ref(), "/at/crs")?;
         only_for(!at.fixed.is_empty() && at.grid.is_none() && at.regions.is_none(), "/at/fixed", "a grid or regions")?;
         only_for(!at.covariates.is_empty() && at.dataset.is_some(), "/at/covariates", "points, a grid or regions")?;
-        only_for(block.is_some() && at.regions.is_some(), "/block", "points, a dataset or a grid")?;
+        only_for(!carry.is_empty() && at.dataset.is_none() && at.regions.is_none(), "/carry", "a dataset or regions")?;
         let lattice = block.map(|block| Lattice::new(block, fitted)).transpose()?;
-        let cost = |count: usize, pointer: &str| {
-            let points = count.saturating_mul(lattice.as_ref().map_or(1, |lattice| lattice.offsets.len()));
-            let points = limits::within(points, 1, limits::TARGET_POINTS, "target points", pointer)?;
-            Ok::<_, Failure>(Cost {
-                flops: 2000.0 * points as f64,
-                bytes: (points * (16 * frame.dims() + 16) + count * 16 * fitted.rows.observations.covariates.ncols())
-                    as u64,
-            })
-        };
-        let place = |centres: Centres, pointer: &dyn Fn(usize) -> String| {
-            Self::around(centres, lattice.as_ref(), format, fitted, pointer)
-        };
+        let placer = Placer { asked, crs, lattice, fitted, rasters, context };
         let mut placement = match (&at.points, &at.dataset, &at.grid, &at.regions) {
-            (Some(points), None, None, None) => context.compute(cost(points.widths.len(), "/at/points")?, || {
-                let (inputs, len) = (listed(points, &mut encoding)?, points.widths.len());
-                let covariates = covariates(at, fitted, &mut encoding, len)?;
-                place(Centres { inputs, covariates, encoding, crs, kept: (0..len).collect(), len }, &|index| {
-                    format!("/at/points/{index}")
+            (Some(points), None, None, None) => {
+                context.compute(placer.cost(points.widths.len(), "/at/points")?, || {
+                    placer.around(Centres::listed(points, at, placer.crs.clone(), fitted)?, &|index| {
+                        format!("/at/points/{index}")
+                    })
                 })
-            }),
+            }
             (None, Some(id), None, None) => {
-                let dataset = context.dataset(id).map_err(|failure| failure.pointing_at("/at/dataset"))?;
-                context.compute(cost(dataset.table.rows, "/at/dataset")?, || {
-                    let (centres, measurements) = of_dataset(&dataset, asked, crs, fitted)
-                        .map_err(|failure| failure.pointing_at("/at/dataset"))?;
-                    let mut placement = place(centres, &|_| "/at/dataset".into())
-                        .map_err(|failure| failure.pointing_at("/at/dataset"))?;
-                    placement.targets.measurements = measurements;
-                    Ok(placement)
-                })
+                placer.dataset(&*context.dataset(id).map_err(|failure| failure.pointing_at("/at/dataset"))?)
             }
-            (None, None, Some(spec), None) => {
-                let (grid, fixed) = (grid(spec)?, fixed_inputs(&at.fixed, fitted, &mut encoding, "/at/fixed")?);
-                let crs = crs.or_else(|| frame.crs.clone());
-                let cost = cost(grid.cells(), "/at/grid")?;
-                let mask = GridMask::new(&grid, spec, crs.as_ref(), fitted, context)?;
-                context.compute(mask.as_ref().map_or(cost, |mask| cost + mask.cost), || {
-                    let kept = match &mask {
-                        Some(mask) => mask.cells_inside(&grid, context.progress())?,
-                        None => (0..grid.cells()).collect(),
-                    };
-                    let reply = GridReply {
-                        shape: [grid.rows, grid.columns],
-                        bounds: grid.bounds(),
-                        cell: grid.cell,
-                        crs: crs.as_ref().map(Crs::to_string),
-                    };
-                    let axes = [0, 1].map(|axis| kept.iter().map(|&cell| grid.centre(cell)[axis]).collect());
-                    let inputs = axes.into_iter().chain(fixed.iter().map(|&value| vec![value; kept.len()])).collect();
-                    let covariates = covariates(at, fitted, &mut encoding, grid.cells())?;
-                    let centres = Centres { inputs, covariates, encoding, crs, kept, len: grid.cells() };
-                    Ok(Self { grid: Some(reply), ..place(centres, &|_| "/at/grid/bounds".into())? })
-                })
-            }
-            (None, None, None, Some(geojson)) => {
-                let (areas, crs) = shapes::regions(geojson, crs, fitted, context)?;
-                let (fixed, covariates) = (
-                    fixed_inputs(&at.fixed, fitted, &mut encoding, "/at/fixed")?,
-                    covariates(at, fitted, &mut encoding, areas.len())?,
-                );
-                let kept = with_covariates(0..areas.len(), &covariates, |&region| region)?;
-                let covariates = named::drift(&covariates, &kept, fitted, &encoding, "/at/covariates")?;
-                let integrator = regions::Integrator { fitted, crs: crs.clone(), fixed, variate };
-                let (targets, warnings) = integrator.targets(&areas, &kept, covariates, context)?;
-                Ok(Self { targets, kept, len: areas.len(), inputs: Vec::new(), crs, encoding, grid: None, warnings })
-            }
+            (None, None, Some(spec), None) => placer.grid(spec),
+            (None, None, None, Some(regions)) => placer.regions(&Polygons::of(regions, REGIONS, context)?),
             _ => Err(Failure::invalid("/at", "`at` holds exactly one of `points`, `dataset`, `grid` and `regions`")),
         }?;
         if !fitted.coverage.holds_any(&placement.targets.supports.points) {
@@ -139,53 +100,6 @@ impl Placement {
             placement.warnings.push(Warning::new("far_from_data", detail));
         }
         Ok(placement)
-    }
-
-    fn around(
-        centres: Centres,
-        lattice: Option<&Lattice>,
-        format: Format,
-        fitted: &Fitted,
-        pointer: &dyn Fn(usize) -> String,
-    ) -> Result<Self> {
-        let Centres { mut inputs, covariates, encoding, crs, mut kept, len } = centres;
-        if !covariates.is_empty() {
-            let rows = with_covariates(0..kept.len(), &covariates, |&row| kept[row])?;
-            inputs.iter_mut().for_each(|values| *values = rows.iter().map(|&row| values[row]).collect());
-            kept = rows.iter().map(|&row| kept[row]).collect();
-        }
-        let frame = &fitted.rows.frame;
-        let embed = |inputs: Vec<Vec<f64>>, per_target: usize| -> Result<Points> {
-            frame
-                .embed(inputs, crs.as_ref())
-                .map_err(|misplaced| Failure::invalid(pointer(kept[misplaced.row / per_target]), misplaced.detail))
-        };
-        let shown = if format == Format::Json || format.is_raster() { Vec::new() } else { inputs.clone() };
-        let supports = match lattice {
-            None => Supports::points(embed(inputs, 1)?),
-            Some(Lattice { offsets, sides }) => {
-                let spread = inputs.iter().enumerate().map(|(input, centres)| {
-                    centres
-                        .iter()
-                        .flat_map(|centre| offsets.iter().map(move |offset| centre + offset.get(input).unwrap_or(&0.0)))
-                        .collect()
-                });
-                let points = embed(spread.collect(), offsets.len())?;
-                let weights = vec![1.0 / offsets.len() as f64; points.len()];
-                Supports::means(points, kept.iter().map(|_| offsets.len()), weights, frame.leading_axes(*sides))
-            }
-        };
-        let covariates = named::drift(&covariates, &kept, fitted, &encoding, "/at/covariates")?;
-        Ok(Self {
-            targets: Targets::new(supports, covariates),
-            encoding,
-            kept,
-            len,
-            inputs: shown,
-            crs: crs.or_else(|| frame.crs.clone()).filter(|_| frame.crs.is_some()),
-            grid: None,
-            warnings: Vec::new(),
-        })
     }
 
     /// From a value for each target to one for each entry of the reply.
@@ -208,47 +122,119 @@ impl Placement {
     }
 }
 
-/// With `include_noise`, also what the dataset says of each row's measurement, if anything.
-fn of_dataset(
-    dataset: &Dataset,
-    asked: Asked,
-    crs: Option<Crs>,
-    fitted: &Fitted,
-) -> Result<(Centres, Option<Vec<Measurement>>)> {
-    let (spec, len, mut encoding) = (&fitted.reply.spec, dataset.table.rows, fitted.rows.encoding.clone());
-    let (predictors, reader) =
-        (Predictors::find(dataset, spec)?, Reader { dataset, spec, variate: asked.variate, is_strict: false });
-    let (errors, sizes) = if asked.include_noise { (reader.errors()?, reader.sizes()?) } else { (None, None) };
-    let measurement = |row: usize| Measurement {
-        error: errors.as_ref().map_or(0.0, |errors| errors[row]),
-        size: sizes.map_or(1.0, |sizes| sizes[row]),
-    };
-    let is_known = |Measurement { error, size }: Measurement| error >= 0.0 && size > 0.0;
-    let kept: Vec<usize> = (0..len).filter(|&row| predictors.is_complete(row) && is_known(measurement(row))).collect();
-    if kept.is_empty() {
-        return Err(Failure::invalid("/at/dataset", "no row has a value in every column that the model uses"));
+impl<C: Context> Placer<'_, C> {
+    fn cost(&self, count: usize, pointer: &str) -> Result<Cost> {
+        let points = count.saturating_mul(self.lattice.as_ref().map_or(1, |lattice| lattice.offsets.len()));
+        let (points, rows) =
+            (limits::within(points, 1, limits::TARGET_POINTS, "target points", pointer)?, &self.fitted.rows);
+        let drifts = if self.rasters.is_empty() { count } else { points };
+        let bytes = points * (16 * rows.frame.dims() + 16) + drifts * 16 * rows.observations.covariates.ncols();
+        Ok(Cost { flops: 2000.0 * points as f64, bytes: bytes as u64 } + self.rasters.cost(points))
     }
-    let [inputs, covariates] = predictors.read(&kept, &mut encoding);
-    let covariates = covariates.into_iter().map(|values| rows::scatter(values, &kept, len)).collect();
-    let measurements =
-        (errors.is_some() || sizes.is_some()).then(|| kept.iter().map(|&row| measurement(row)).collect());
-    let crs = crs.or_else(|| coordinates::source(dataset, &spec.inputs));
-    Ok((Centres { inputs, covariates, encoding, crs, kept, len }, measurements))
-}
 
-/// A list for each input.
-fn listed(points: &PointList, encoding: &mut Encoding) -> Result<Vec<Vec<f64>>> {
-    let inputs = encoding.inputs.len();
-    if let Some(index) = points.widths.iter().position(|&width| width as usize != inputs) {
-        let detail = format!("the point has {} values, but the model has {inputs} inputs", points.widths[index]);
-        return Err(Failure::invalid(format!("/at/points/{index}"), detail));
-    }
-    let (mut lists, mut words) = (vec![Vec::with_capacity(points.widths.len()); inputs], points.words.iter());
-    for (index, point) in points.coordinates.chunks(inputs).enumerate() {
-        for (input, (&value, coding)) in point.iter().zip(&mut encoding.inputs).enumerate() {
-            let cell = if value.is_nan() { Cell::Text(words.next().unwrap_or_default()) } else { Cell::Number(value) };
-            lists[input].push(named::present(coding, &cell, || format!("/at/points/{index}/{input}"))?);
+    fn dataset(&self, dataset: &Dataset) -> Result<Placement> {
+        let (asked, in_dataset) = (self.asked, |failure: Failure| failure.pointing_at("/at/dataset"));
+        let features = dataset.reply.features.as_ref();
+        if dataset.reply.raster.is_some() {
+            return Err(Failure::invalid(
+                "/at/dataset",
+                r#"this is a raster; for its cells give `"grid": {"like": ...}`"#,
+            ));
         }
+        if features.is_some_and(|features| features.polygons.is_some() && features.coordinates.is_none())
+            && dataset.table.column(&self.fitted.reply.spec.inputs[0]).is_err()
+        {
+            return Err(Failure::invalid(
+                "/at/dataset",
+                "this dataset holds polygons; for their means give its id as `at.regions`",
+            ));
+        }
+        let id = features.and_then(|features| features.id.as_ref()).filter(|_| asked.format == Format::Geojson);
+        let copies =
+            Cost { flops: 0.0, bytes: if id.is_some() || !asked.carry.is_empty() { dataset.table.bytes() } else { 0 } };
+        self.context.compute(self.cost(dataset.table.rows, "/at/dataset")? + copies, || {
+            let carried = export::carried(asked.carry, || dataset.carry(asked.carry))?;
+            let ids = id.and_then(|name| dataset.table.column(name).ok()).map(|column| dataset.carried(column));
+            let (centres, measurements) =
+                Centres::of_dataset(dataset, asked, self.crs.clone(), self.fitted).map_err(in_dataset)?;
+            let mut placement = self.around(centres, &|_| "/at/dataset".into()).map_err(in_dataset)?;
+            placement.targets.measurements =
+                measurements.map(|all| placement.kept.iter().map(|&row| all[row]).collect());
+            Ok(Placement { carried, layout: Layout::Points(ids), ..placement })
+        })
     }
-    Ok(lists)
+
+    fn regions(&self, polygons: &Polygons) -> Result<Placement> {
+        let (Asked { at, carry, variate, .. }, fitted, context) = (self.asked, self.fitted, self.context);
+        only_for(self.lattice.is_some(), "/block", "points, a dataset or a grid")?;
+        let (drawing, areas) = regions::areas(polygons, self.crs.clone(), fitted, context)?;
+        let (Drawing { outlines, crs, .. }, len, mut encoding) = (drawing, areas.len(), fitted.rows.encoding.clone());
+        let carried = export::carried(carry, || drawing::properties(&outlines, carry))?;
+        let fixed = fixed_inputs(&at.fixed, 2, fitted, &mut encoding, "/at/fixed")?;
+        let covariates = named::covariates(at, fitted, &mut encoding, len)?;
+        let integrator = regions::Integrator {
+            fitted,
+            rasters: self.rasters,
+            encoding: &encoding,
+            covariates,
+            crs: crs.clone(),
+            fixed,
+            variate,
+        };
+        let regions::Integrated { targets, kept, sizes, warnings } = integrator.targets(&areas, context)?;
+        let layout = Layout::Regions(outlines, sizes);
+        Ok(Placement { targets, kept, len, inputs: Vec::new(), crs, encoding, layout, carried, warnings })
+    }
+
+    /// `pointer` leads from an entry to its place in the request.
+    fn around(&self, centres: Centres, pointer: &dyn Fn(usize) -> String) -> Result<Placement> {
+        let Centres { mut inputs, covariates, mut encoding, crs, mut kept, len } = centres;
+        let (frame, lattice) = (&self.fitted.rows.frame, self.lattice.as_ref());
+        // A raster is read at each point of a block.
+        let sampled = lattice.filter(|_| !self.rasters.is_empty());
+        let each = sampled.map_or(1, |lattice| lattice.offsets.len());
+        let at_points =
+            |values: Vec<f64>| kept.iter().flat_map(|&entry| std::iter::repeat_n(values[entry], each)).collect();
+        let mut covariates: Vec<Vec<f64>> = covariates.into_iter().map(at_points).collect();
+        let spread = sampled.map(|lattice| lattice.spread(&inputs[..2]));
+        self.rasters.fill(&mut covariates, spread.as_ref().unwrap_or(&inputs), crs.as_ref(), &mut encoding);
+        let points_of = |row: usize| row * each..(row + 1) * each;
+        let rows = named::with_covariates(kept.len(), &covariates, points_of)?;
+        let drifting: Vec<usize> = rows.iter().flat_map(|&row| points_of(row)).collect();
+        let drift =
+            named::drift(&covariates, &drifting, |point| kept[point / each], self.fitted, &encoding, "/at/covariates")?;
+        if rows.len() < kept.len() {
+            inputs.iter_mut().for_each(|values| *values = rows.iter().map(|&row| values[row]).collect());
+            kept = rows.iter().map(|&row| kept[row]).collect();
+        }
+        let embed = |inputs: Vec<Vec<f64>>, per_target: usize| -> Result<Points> {
+            frame
+                .embed(inputs, crs.as_ref())
+                .map_err(|misplaced| Failure::invalid(pointer(kept[misplaced.row / per_target]), misplaced.detail))
+        };
+        let shown = if self.asked.format == Format::Json || self.asked.format.is_raster() {
+            Vec::new()
+        } else {
+            inputs.clone()
+        };
+        let supports = match lattice {
+            None => Supports::points(embed(inputs, 1)?),
+            Some(lattice @ Lattice { offsets, sides }) => {
+                let points = embed(lattice.spread(&inputs), offsets.len())?;
+                let weights = vec![1.0 / offsets.len() as f64; points.len()];
+                Supports::means(points, kept.iter().map(|_| offsets.len()), weights, frame.leading_axes(*sides))
+            }
+        };
+        Ok(Placement {
+            targets: Targets::new(supports, drift),
+            encoding,
+            kept,
+            len,
+            inputs: shown,
+            crs: crs.or_else(|| frame.crs.clone()).filter(|_| frame.crs.is_some()),
+            layout: Layout::Points(None),
+            carried: Vec::new(),
+            warnings: Vec::new(),
+        })
+    }
 }

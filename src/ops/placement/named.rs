@@ -9,9 +9,10 @@ use crate::ops::kernel::find_name;
 use crate::ops::rows::{Coding, Encoding};
 use crate::wire::{self, At, Code, Coordinate, Failure, Result};
 
-/// The values that a map gives the inputs after its two.
+/// The values that a map gives the inputs after those that it spans.
 pub fn fixed_inputs(
     given: &IndexMap<String, Coordinate>,
+    spanned: usize,
     fitted: &Fitted,
     encoding: &mut Encoding,
     pointer: &str,
@@ -22,20 +23,23 @@ pub fn fixed_inputs(
             "a grid or regions need a model with two inputs that are numbers; use `points`",
         ));
     }
-    constants(given, &fitted.reply.spec.inputs[2..], &mut encoding.inputs[2..], pointer)
+    constants(given, &fitted.reply.spec.inputs[spanned..], &mut encoding.inputs[spanned..], |_| false, pointer)
 }
 
-/// One number for each name.
+/// One number for each name, or NaN for one that is optional and left out.
 pub fn constants(
     given: &IndexMap<String, Coordinate>,
     names: &[String],
     codings: &mut [Coding],
+    is_optional: impl Fn(usize) -> bool,
     pointer: &str,
 ) -> Result<Vec<f64>> {
-    let values = by_name(given.iter(), names, pointer)?.into_iter().zip(codings).zip(names);
+    let values = by_name(given.iter(), names, is_optional, pointer)?.into_iter().zip(codings).zip(names);
     values
         .map(|((value, coding), name)| {
-            present(coding, &value.cell(), || format!("{pointer}{}", wire::pointer_step(name)))
+            value.map_or(Ok(f64::NAN), |value| {
+                present(coding, &value.cell(), || format!("{pointer}{}", wire::pointer_step(name)))
+            })
         })
         .collect()
 }
@@ -49,51 +53,58 @@ pub fn present(coding: &mut Coding, cell: &Cell, pointer: impl Fn() -> String) -
     }
 }
 
-/// A list for each covariate, with NaN for null.
+/// A list for each covariate, with NaN for null and for what is left to a raster.
 pub fn covariates(at: &At, fitted: &Fitted, encoding: &mut Encoding, len: usize) -> Result<Vec<Vec<f64>>> {
     let pointer = |name: &str| format!("/at/covariates{}", wire::pointer_step(name));
     if let Some((name, values)) = at.covariates.iter().find(|(_, values)| values.len() != len) {
         return Err(Failure::invalid(pointer(name), format!("`{name}` has {} values for {len} targets", values.len())));
     }
-    let names = &fitted.reply.spec.mean.covariates;
+    let mean = &fitted.reply.spec.mean;
     let lists =
-        by_name(at.covariates.iter(), names, "/at/covariates")?.into_iter().zip(&mut encoding.covariates).zip(names);
-    let numbers = lists.map(|((values, coding), name)| {
-        let cells = values.iter().map(|value| value.as_ref().map_or(Cell::Missing, Coordinate::cell));
-        cells.enumerate().map(|(index, cell)| coding.number(&cell, || format!("{}/{index}", pointer(name)))).collect()
-    });
+        by_name(at.covariates.iter(), &mean.covariates, |covariate| mean.has_raster(covariate), "/at/covariates")?;
+    let numbers =
+        lists.into_iter().zip(&mut encoding.covariates).zip(&mean.covariates).map(|((values, coding), name)| {
+            let Some(values) = values else { return Ok(vec![f64::NAN; len]) };
+            let cells = values.iter().map(|value| value.as_ref().map_or(Cell::Missing, Coordinate::cell));
+            cells
+                .enumerate()
+                .map(|(index, cell)| coding.number(&cell, || format!("{}/{index}", pointer(name))))
+                .collect()
+        });
     numbers.collect()
 }
 
-/// The trend's columns at some entries. A category with no coefficient is refused.
+/// The trend's columns at some rows of the lists. A category with no coefficient is refused, by the row's `entry`.
 pub fn drift(
     covariates: &[Vec<f64>],
-    entries: &[usize],
+    rows: &[usize],
+    entry: impl Fn(usize) -> usize,
     fitted: &Fitted,
     encoding: &Encoding,
     pointer: &str,
 ) -> Result<Matrix> {
-    if let Some((entry, (covariate, categories))) =
-        entries.iter().find_map(|&entry| Some((entry, encoding.unseen(covariates, entry)?)))
+    if let Some((row, (covariate, categories))) =
+        rows.iter().find_map(|&row| Some((row, encoding.unseen(covariates, row)?)))
     {
         let (name, unseen) =
-            (&fitted.reply.spec.mean.covariates[covariate], categories.spelling(covariates[covariate][entry]));
+            (&fitted.reply.spec.mean.covariates[covariate], categories.spelling(covariates[covariate][row]));
         let detail = format!(
             "`{name}` is `{unseen:.80}` at target {}, but the model has seen only {}",
-            entry + 1,
+            entry(row) + 1,
             categories.listed()
         );
         return Err(Failure::at(Code::UnknownCategory, pointer, detail));
     }
-    Ok(encoding.drift(covariates, entries))
+    Ok(encoding.drift(covariates, rows))
 }
 
 /// One value for each name, in the order of the names.
 fn by_name<'a, T: Clone>(
     given: impl Iterator<Item = (&'a String, T)>,
     names: &[String],
+    is_optional: impl Fn(usize) -> bool,
     pointer: &str,
-) -> Result<Vec<T>> {
+) -> Result<Vec<Option<T>>> {
     let mut values = vec![None; names.len()];
     for (name, value) in given {
         let unknown = || {
@@ -107,18 +118,29 @@ fn by_name<'a, T: Clone>(
     let missing = |name: &String| {
         Failure::invalid(pointer, format!("the model needs `{name}` at the targets; give it in `{pointer}`"))
     };
-    values.into_iter().zip(names).map(|(value, name)| value.ok_or_else(|| missing(name))).collect()
+    match (0..names.len()).find(|&index| values[index].is_none() && !is_optional(index)) {
+        Some(index) => Err(missing(&names[index])),
+        None => Ok(values),
+    }
 }
 
-/// The items whose entry of the reply has every covariate.
+/// The targets that have every covariate on all their `rows` of the lists.
 pub fn with_covariates(
-    items: std::ops::Range<usize>,
+    targets: usize,
     covariates: &[Vec<f64>],
-    entry: impl Fn(&usize) -> usize,
+    rows: impl Fn(usize) -> std::ops::Range<usize>,
 ) -> Result<Vec<usize>> {
-    let kept: Vec<usize> = items.filter(|item| covariates.iter().all(|values| !values[entry(item)].is_nan())).collect();
+    let is_complete =
+        |&target: &usize| covariates.iter().all(|values| !values[rows(target)].iter().any(|value| value.is_nan()));
+    require_any((0..targets).filter(is_complete).collect())
+}
+
+pub fn require_any<T>(kept: Vec<T>) -> Result<Vec<T>> {
     if kept.is_empty() {
-        Err(Failure::invalid("/at/covariates", "no target has a value for every covariate"))
+        Err(Failure::invalid(
+            "/at/covariates",
+            "no target has a value for every covariate, whether given or from a raster",
+        ))
     } else {
         Ok(kept)
     }

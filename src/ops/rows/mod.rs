@@ -1,11 +1,13 @@
 //! The rows of a dataset that a model uses.
 
 pub mod categories;
+mod conditions;
 mod constants;
 pub mod observed;
 mod predictors;
 mod repeats;
 pub mod roles;
+pub mod source;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -35,7 +37,11 @@ pub struct Rows {
 impl Rows {
     /// The spec's roles must be complete.
     pub fn for_fitting(dataset: &Dataset, spec: &ModelSpec) -> Result<Self> {
-        let (frame, targets) = (coordinates::frame(spec, dataset)?, spec.target.names());
+        Self::in_frame(dataset, spec, coordinates::frame(spec, dataset)?)
+    }
+
+    pub fn in_frame(dataset: &Dataset, spec: &ModelSpec, frame: Frame) -> Result<Self> {
+        let targets = spec.target.names();
         if frame.crs.is_some() && spec.inputs[..2].iter().any(|name| spec.categorical.contains(name)) {
             let detail = r#"with a `crs` the first two inputs are coordinates, so categories come after them; or give `"crs": "none"`"#;
             return Err(Failure::invalid("/inputs", detail));
@@ -62,6 +68,7 @@ impl Rows {
             _ => rows.warn_of_copies(),
         }
         rows.warn_of_constants(spec);
+        rows.warnings.extend(coordinates::inference(dataset, spec));
         Ok(rows)
     }
 
@@ -169,15 +176,17 @@ impl Rows {
         let mut rows =
             Self { frame, encoding, observations: Arc::new(observations), kept, dataset_rows, warnings: Vec::new() };
         let used = rows.records(None);
-        if used.len() < dataset_rows {
+        let is_picked = |row: &usize| dataset.picked.as_ref().is_none_or(|picked| picked[*row]);
+        let offered = (0..dataset_rows).filter(is_picked).count();
+        if used.len() < offered {
             let lack = if is_strict { "" } else { ", or hold a category that it has no coefficient for" };
             let detail = format!(
-                "{} of {dataset_rows} rows lack a value that the model uses{lack}, and were left out",
-                dataset_rows - used.len()
+                "{} of {offered} rows lack a value that the model uses{lack}, and were left out",
+                offered - used.len()
             );
             rows.warnings.push(
                 Warning::new("rows_dropped", detail)
-                    .about_rows((0..dataset_rows).filter(|row| used.binary_search(row).is_err())),
+                    .about_rows((0..dataset_rows).filter(is_picked).filter(|row| used.binary_search(row).is_err())),
             );
         }
         Ok(rows)

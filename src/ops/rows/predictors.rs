@@ -86,6 +86,11 @@ impl Encoding {
         self.covariates.iter().enumerate().flat_map(of_covariate).collect()
     }
 
+    /// The column in the trend of a covariate that is no category.
+    pub fn term_of(&self, covariate: usize) -> Option<usize> {
+        self.terms().iter().position(|&term| term == (covariate, None))
+    }
+
     pub fn term_names(&self, covariates: &[String]) -> Vec<String> {
         let name = |(covariate, code): (usize, Option<usize>)| match self.covariates[covariate].categories().zip(code) {
             None => covariates[covariate].clone(),
@@ -119,20 +124,39 @@ enum Source<'a> {
     Numbers(&'a [f64]),
     Times(&'a [f64]),
     Categories(&'a Values),
+    /// Targets leave it to a raster.
+    Absent,
+}
+
+impl Source<'_> {
+    fn has(self, row: usize) -> bool {
+        match self {
+            Self::Numbers(numbers) | Self::Times(numbers) => !numbers[row].is_nan(),
+            Self::Categories(values) => !categories::is_missing(&values.get(row)),
+            Self::Absent => false,
+        }
+    }
 }
 
 /// The columns of one dataset.
 pub struct Predictors<'a> {
     inputs: Vec<Source<'a>>,
     covariates: Vec<Source<'a>>,
+    /// Of each covariate.
+    has_raster: Vec<bool>,
 }
 
 impl<'a> Predictors<'a> {
     /// The spec's `categorical` must be complete.
     pub fn find(dataset: &'a Dataset, spec: &ModelSpec) -> Result<Self> {
-        let listed = |names: &[String], list: &str| {
+        let has_raster: Vec<bool> =
+            (0..spec.mean.covariates.len()).map(|covariate| spec.mean.has_raster(covariate)).collect();
+        let listed = |names: &[String], list: &str, optional: &[bool]| {
             let sources = names.iter().enumerate().map(|(index, name)| {
                 let pointer = &format!("{list}/{index}");
+                if optional.get(index) == Some(&true) && dataset.table.column(name).is_err() {
+                    return Ok(Source::Absent);
+                }
                 match &column(dataset, name, pointer)?.values {
                     values if spec.categorical.contains(name) => Ok(Source::Categories(values)),
                     Values::Time(days) => Ok(Source::Times(days)),
@@ -142,22 +166,27 @@ impl<'a> Predictors<'a> {
             sources.collect::<Result<Vec<_>>>()
         };
         Ok(Self {
-            inputs: listed(&spec.inputs, "/inputs")?,
-            covariates: listed(&spec.mean.covariates, "/mean/covariates")?,
+            inputs: listed(&spec.inputs, "/inputs", &[])?,
+            covariates: listed(&spec.mean.covariates, "/mean/covariates", &has_raster)?,
+            has_raster,
         })
     }
 
     pub fn is_complete(&self, row: usize) -> bool {
-        self.inputs.iter().chain(&self.covariates).all(|source| match source {
-            Source::Numbers(numbers) | Source::Times(numbers) => !numbers[row].is_nan(),
-            Source::Categories(values) => !categories::is_missing(&values.get(row)),
-        })
+        self.inputs.iter().chain(&self.covariates).all(|source| source.has(row))
+    }
+
+    /// Whether it has all that no raster can give.
+    pub fn is_usable(&self, row: usize) -> bool {
+        let mut covariates = self.covariates.iter().zip(&self.has_raster);
+        self.inputs.iter().all(|source| source.has(row))
+            && covariates.all(|(source, has_raster)| *has_raster || source.has(row))
     }
 
     /// For a model of these rows.
     pub fn encoding(&self, rows: &[usize]) -> Result<Encoding> {
         let coding = |source: &Source| match source {
-            Source::Numbers(_) => Coding::Number,
+            Source::Numbers(_) | Source::Absent => Coding::Number,
             Source::Times(_) => Coding::Time,
             Source::Categories(values) => Coding::Categories(Categories::of(values, rows.iter().copied())),
         };
@@ -182,6 +211,7 @@ impl<'a> Predictors<'a> {
                 rows.iter().map(|&row| categories.code(&values.get(row))).collect()
             }
             (Source::Numbers(numbers) | Source::Times(numbers), _) => rows.iter().map(|&row| numbers[row]).collect(),
+            (Source::Absent, _) => vec![f64::NAN; rows.len()],
             _ => unreachable!("one spec says which columns are categorical"),
         };
         [

@@ -29,6 +29,7 @@ pub fn compare(body: &[u8], context: &impl Context) -> Result<Outcome> {
         dataset,
         seed,
         target: Some(target.clone()),
+        carry: Vec::new(),
     };
     let (mut items, mut warnings) = (Vec::new(), Vec::new());
     let mut work = None;

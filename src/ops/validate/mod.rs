@@ -9,8 +9,9 @@ use plan::Plan;
 
 use super::fit::{self, Calendar};
 use super::outcome::Body;
+use super::rows::source;
 use super::{Context, Fitted, Outcome, export, rows};
-use crate::formats::{Column, Table, Values};
+use crate::formats::Table;
 use crate::gp::Progress;
 use crate::gp::kernel::Kernel;
 use crate::gp::solver::Cost;
@@ -34,27 +35,35 @@ pub fn validate(model: &str, format: Format, body: &[u8], context: &impl Context
     let fitted = &*context.model(model)?;
     let (method, refits) = settle(&request, || refit_work(fitted, &request, context))?;
     let plan = Plan::new(fitted, &request, method, context)?;
+    let shown = || {
+        request
+            .dataset
+            .as_deref()
+            .map_or_else(|| context.dataset(fitted.reply.spec.dataset.id()), |id| context.dataset(id))
+    };
+    let carried = export::carried(&request.carry, || {
+        let dataset = shown()?;
+        context.compute(Cost { flops: 0.0, bytes: 2 * dataset.table.bytes() }, || dataset.carry(&request.carry))
+    })?;
     let (scored, refitted) = score(fitted, &plan, refits, context, context.progress())?;
     let reply = reply(fitted, &plan, &scored, refitted, context)?;
     if format == Format::Json {
-        return Ok(Outcome::json(&reply));
+        let rows = reply.observed.len();
+        return Ok(Outcome::json(&ValidateReply {
+            carried: (!carried.is_empty()).then_some(Table { columns: carried, rows }),
+            ..reply
+        }));
     }
-    let dataset = context.dataset(request.dataset.as_deref().unwrap_or(fitted.reply.spec.dataset.id()))?;
+    let dataset = source::prepared(shown()?, &mut ModelSpec::default(), context)?;
     let (count, inputs) = (dataset.table.rows, &fitted.reply.spec.inputs);
     let mut headers = export::headers(&reply.model, &reply.warnings);
     headers.push(("kriged-refitted".into(), refitted.to_string()));
     let body = context.compute(dataset.pass_cost(inputs.len() + 3), || {
         let lists = [("observed", reply.observed), ("mean", reply.mean), ("sd", reply.sd)];
-        let places = inputs.iter().filter_map(|name| dataset.table.column(name).ok()).map(|column| {
-            let name = if lists.iter().any(|(taken, _)| *taken == column.name) {
-                format!("input_{}", column.name)
-            } else {
-                column.name.clone()
-            };
-            Column { name, ..column.picked((0..count).map(Some)) }
-        });
-        let mut columns: Vec<Column> = places.collect();
-        columns.extend(lists.map(|(name, values)| Column { name: name.into(), values: Values::Number(values) }));
+        let places = inputs.iter().filter_map(|name| dataset.table.column(name).ok());
+        let places = places.map(|column| column.picked((0..count).map(Some)));
+        let columns =
+            export::columns(carried, places.collect(), lists.map(|(name, values)| (name.into(), values)).into());
         Body::written(count * columns.len(), move |out| {
             export::write_table(&Table { columns, rows: count }, format, out)
         })
@@ -168,7 +177,8 @@ fn reply(
             model: fitted.reply.id.clone(),
             method: plan.method,
             refitted,
-            observed: spread(source.observations.part(&source.observations.values, variate)),
+carried: None,
+observed: spread(source.observations.part(&source.observations.values, variate)),
             mean: spread(found.means),
             sd: spread(found.sds),
             scores,

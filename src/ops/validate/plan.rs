@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use crate::gp::Points;
 use crate::gp::solver::Cost;
 use crate::gp::validate::Split;
-use crate::ops::rows::{Coding, Rows, categories, column};
+use crate::ops::rows::{Coding, Rows, categories, column, source};
 use crate::ops::{Context, Fitted, kernel, only_for, positive};
 use crate::wire::{BlockSize, Code, Failure, Interval, Result, ValidateRequest, ValidationMethod, limits};
 
@@ -61,6 +61,8 @@ impl Plan {
                 .as_ref()
                 .ok_or_else(|| Failure::invalid("/dataset", "`holdout` needs the id of a `dataset`"))?;
             let read = context.dataset(id).and_then(|dataset| {
+                let mut spec = source::for_targets(&dataset, spec, false);
+                let (dataset, spec) = (source::prepared(dataset, &mut spec, context)?, &spec);
                 let drift = dataset.pass_cost(fitted.rows.observations.covariates.ncols() / 3);
                 context.compute(dataset.model_pass_cost(spec) + drift, || fitted.rows.held_out(&dataset, spec, variate))
             });
@@ -73,7 +75,7 @@ impl Plan {
                 time_input: None,
             });
         }
-        let dataset = (method == Groups).then(|| context.dataset(spec.dataset.id())).transpose()?;
+        let dataset = (method == Groups).then(|| fitted.dataset(context)).transpose()?;
         let time_input = (method == Rolling).then(|| time_input(fitted, request.column.as_deref())).transpose()?;
         let count = fitted.rows.kept.len();
         let split = context.compute(
@@ -148,8 +150,9 @@ fn rolling(fitted: &Fitted, points: &Points, input: usize, request: &ValidateReq
     // By default, every forecast has at least half of the span to learn from.
     let count = request.folds.unwrap_or(((0.5001 * (end - start) / length) as usize).clamp(1, ORIGINS));
     // A row that falls on an origin, but for round-off, is known.
-    let origins = (1..=count)
-        .map(|back| horizon.before(end, back).map(|origin| origin + 1e-6 * length).filter(|&origin| origin > start));
+    let origins = (1..=count).map(|back| {
+        horizon.after(end, -(back as i64)).map(|origin| origin + 1e-6 * length).filter(|&origin| origin > start)
+    });
     let too_long = || {
         format!(
             "{count} × the horizon leaves no rows to learn from, since the data span {}; shorten it, or give fewer `folds`",

@@ -18,7 +18,7 @@ pub fn score(
     progress: Progress,
 ) -> Result<Vec<Option<Scored>>> {
     let (observations, variate) = (&fitted.rows.observations, plan.variate);
-    let (dataset, rows) = (context.dataset(fitted.reply.spec.dataset.id())?, observations.rows_of(variate));
+    let (dataset, rows) = (fitted.dataset(context)?, observations.rows_of(variate));
     let singles: Vec<Fold>;
     let folds = if let Split::Folds(folds) = &plan.split {
         folds
@@ -81,5 +81,5 @@ fn parts(fitted: &Fitted, dataset: &Dataset, fold: &Fold, rows: &[usize]) -> [Da
     let held =
         table.columns.iter().map(|column| column.picked(fold.held.iter().map(|&place| Some(records[rows[place]]))));
     [Table { columns: training.collect(), rows: table.rows }, Table { columns: held.collect(), rows: fold.held.len() }]
-        .map(|table| Dataset { reply: dataset.reply.clone(), table, crs: dataset.crs.clone() })
+        .map(|table| dataset.with_table(table))
 }

@@ -50,7 +50,10 @@ pub fn sample(search: &MaximumLikelihood, count: usize, seed: u64, progress: Pro
     objective.warm_start = WarmStart::Fixed(objective.warm_start.get());
     let priors: Vec<Hyperprior> = (0..space.len()).map(|slot| prior(space, slot, peak[slot])).collect();
     let mut bounds = space.bounds();
-    for (slot, bound) in bounds.iter_mut().enumerate().filter(|(slot, _)| space.parameters[*slot].role == Role::Azimuth)
+    for (slot, bound) in bounds
+        .iter_mut()
+        .enumerate()
+        .filter(|(slot, _)| matches!(space.parameters[*slot].role, Role::Azimuth | Role::Tilt))
     {
         // A bearing repeats every half turn.
         *bound = (

@@ -2,34 +2,33 @@
 
 use std::io::{self, Cursor};
 
+use quick_xml::escape::escape;
 use tiff::encoder::TiffEncoder;
 use tiff::tags::Tag;
 
+use super::GDAL_METADATA;
+use crate::geo::Grid;
+
 /// Values run row by row from the north-west corner, and NaN is no data.
 pub struct Raster<'a> {
-    pub bands: Vec<(&'a str, &'a [f64])>,
-    pub columns: usize,
-    pub north_west: [f64; 2],
-    pub cell: f64,
+    pub bands: Vec<(String, &'a [f64])>,
+    pub grid: &'a Grid,
     /// The EPSG code, and whether it is geographic.
     pub crs: Option<(u16, bool)>,
 }
 
-const GDAL_METADATA: u16 = 42112;
-
 impl Raster<'_> {
-    /// Band names are ours, and hold nothing that XML would have to escape.
     pub fn geotiff(&self) -> tiff::TiffResult<Vec<u8>> {
-        let (count, rows) = (self.bands.len(), self.bands[0].1.len() / self.columns);
-        let strip_rows = (8192 / self.columns).clamp(1, rows);
+        let (count, rows) = (self.bands.len(), self.grid.rows);
+        let (columns, [width, height], [west, _, _, north]) = (self.grid.columns, self.grid.cell, self.grid.bounds());
+        let strip_rows = (8192 / columns).clamp(1, rows);
         let mut file = Cursor::new(Vec::new());
         let mut encoder = TiffEncoder::new(&mut file)?;
         let mut image = encoder.image_directory()?;
-        let strips = self.bands.iter().flat_map(|(_, values)| values.chunks(strip_rows * self.columns));
+        let strips = self.bands.iter().flat_map(|(_, values)| values.chunks(strip_rows * columns));
         let strips = strips.map(|strip| Ok((image.write_data(strip)? as u32, 8 * strip.len() as u32)));
         let (offsets, lengths): (Vec<u32>, Vec<u32>) = strips.collect::<tiff::TiffResult<_>>()?;
-        for (tag, value) in [(Tag::ImageWidth, self.columns), (Tag::ImageLength, rows), (Tag::RowsPerStrip, strip_rows)]
-        {
+        for (tag, value) in [(Tag::ImageWidth, columns), (Tag::ImageLength, rows), (Tag::RowsPerStrip, strip_rows)] {
             image.write_tag(tag, value as u32)?;
         }
         // Uncompressed, black at zero, band after band, in floats of 64 bits.
@@ -48,8 +47,8 @@ impl Raster<'_> {
         }
         image.write_tag(Tag::StripOffsets, &offsets[..])?;
         image.write_tag(Tag::StripByteCounts, &lengths[..])?;
-        image.write_tag(Tag::ModelPixelScaleTag, &[self.cell, self.cell, 0.0][..])?;
-        image.write_tag(Tag::ModelTiepointTag, &[0.0, 0.0, 0.0, self.north_west[0], self.north_west[1], 0.0][..])?;
+        image.write_tag(Tag::ModelPixelScaleTag, &[width, height, 0.0][..])?;
+        image.write_tag(Tag::ModelTiepointTag, &[0.0, 0.0, 0.0, west, north, 0.0][..])?;
         if let Some((code, is_geographic)) = self.crs {
             // A header, and then the keys for the kind of system, for pixels as areas, and for the code.
             let (kind, key) = if is_geographic { (2, 2048) } else { (1, 3072) };
@@ -59,6 +58,11 @@ impl Raster<'_> {
             )?;
         }
         let names = self.bands.iter().enumerate().map(|(band, (name, _))| {
+            // GDAL unescapes twice, and the tag holds only ASCII.
+            let ascii = |letter: char| {
+                if (' '..='~').contains(&letter) { letter.into() } else { format!("&#{};", u32::from(letter)) }
+            };
+            let name = escape(escape(name).chars().map(ascii).collect::<String>());
             format!(r#"<Item name="DESCRIPTION" sample="{band}" role="description">{name}</Item>"#)
         });
         image.write_tag(

@@ -1,0 +1,201 @@
+//! From a file to a dataset. Its content says what it is, since few clients name a file's type rightly.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use bytesize::ByteSize;
+
+use super::dataset::refusal;
+use super::{Context, Dataset, Outcome, only_for, reading_cost};
+use crate::formats::archive::{self, Zip};
+use crate::formats::gis::{geojson, geopackage, shapefile};
+use crate::formats::json::{self, Records};
+use crate::formats::raster::{ascii, geotiff};
+use crate::formats::workbook::Workbook;
+use crate::formats::{Allowance, Raw, TableError, Values, arrow, delimited};
+use crate::gp::solver::Cost;
+use crate::wire::{self, Code, DatasetOptions, Failure, Result, limits};
+
+/// Such as a zip archive that holds a workbook, and was then gzipped.
+const MAX_WRAPPINGS: usize = 2;
+const OLD_OFFICE_MAGIC: &[u8] = &[0xd0, 0xcf, 0x11, 0xe0];
+
+pub fn upload(claims_json: bool, options: &DatasetOptions, body: &Bytes, context: &impl Context) -> Result<Outcome> {
+    let reader = Reader { context, claims_json, options: options.clone(), prj: None, wrappings: 0, held: 0 };
+    let dataset = reader.read(body)?;
+    let outcome = Outcome::json(&dataset.reply);
+    Ok(Outcome { dataset: Some(Arc::new(dataset)), ..outcome })
+}
+
+impl From<TableError> for Failure {
+    fn from(error: TableError) -> Self {
+        refusal(error, "")
+    }
+}
+
+struct Reader<'a, C> {
+    context: &'a C,
+    claims_json: bool,
+    options: DatasetOptions,
+    /// The system that a file beside this one states.
+    prj: Option<String>,
+    wrappings: usize,
+    /// The bytes that have been unpacked so far.
+    held: u64,
+}
+
+impl<C: Context> Reader<'_, C> {
+    /// The libraries panic on some damaged files.
+    fn step<T: Send>(&self, cost: Cost, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let cost = Cost { bytes: cost.bytes.saturating_add(self.held), ..cost };
+        self.context.compute(cost, || {
+            catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Failure::malformed("the file is damaged")))
+        })
+    }
+
+    /// `bytes` is the memory that reading takes.
+    fn table(&self, bytes: u64, read: impl FnOnce() -> std::result::Result<Raw, TableError> + Send) -> Result<Dataset> {
+        self.step(Cost { flops: 25.0 * bytes as f64, bytes }, || self.build(read()?))
+    }
+
+    fn build(&self, raw: Raw) -> Result<Dataset> {
+        Dataset::new(Raw { crs: raw.crs.or(self.prj.clone()), ..raw }.with_distinct_names(), self.options.clone(), "")
+    }
+
+    fn read(mut self, file: &Bytes) -> Result<Dataset> {
+        let size = file.len() as u64;
+        if file.starts_with(archive::GZIP_MAGIC) {
+            let unpacked = self.measure(file, |most| archive::gzip_size(file, most))?;
+            let inner = self.step(unpacking_cost(unpacked), || Ok(archive::gunzip(file, unpacked)?))?;
+            return self.unwrapped(inner);
+        }
+        if file.starts_with(archive::ZIP_MAGIC) {
+            return self.archive(file);
+        }
+        only_for(self.options.sheet.is_some(), "/sheet", "a workbook")?;
+        if file.starts_with(geopackage::MAGIC) {
+            let (allowance, layer) = (Allowance::of(size), self.options.layer.take());
+            return self.table(size + 2 * allowance.bytes(), || geopackage::read(file, layer.as_deref(), allowance));
+        }
+        only_for(self.options.layer.is_some(), "/layer", "a GeoPackage or a zip archive")?;
+        let is_binary = |magic: &&[u8]| file.starts_with(magic) && (magic.len() > 4 || file.contains(&0));
+        if [arrow::FILE_MAGIC, arrow::STREAM_MAGIC, arrow::PARQUET_MAGIC].iter().any(is_binary) {
+            let unpacked = self.step(reading_cost(file.len()), || Ok(arrow::unpacked_bytes(file)?))?;
+            self.table(unpacked.saturating_mul(8), || arrow::read(file, Allowance::of(unpacked)))
+        } else if geotiff::MAGICS.iter().any(is_binary) {
+            let unpacked = self.step(reading_cost(file.len()), || Ok(geotiff::unpacked_bytes(file)?))?;
+            self.table(size + unpacked, || geotiff::read(file))
+        } else if file.starts_with(OLD_OFFICE_MAGIC) {
+            Err(Failure::new(
+                Code::UnsupportedFormat,
+                "this is an xls workbook, or one with a password; save it as xlsx or CSV",
+            ))
+        } else if file.starts_with(shapefile::MAGIC) {
+            Err(Failure::new(
+                Code::UnsupportedFormat,
+                "this is one part of a shapefile; zip it with its dbf and prj files",
+            ))
+        } else {
+            self.step(reading_cost(file.len()), || self.text(file))
+        }
+    }
+
+    fn text(&self, file: &[u8]) -> Result<Dataset> {
+        let start = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file).trim_ascii_start();
+        let head = String::from_utf8_lossy(&start[..start.len().min(1000)]);
+        // Writers put the type, or the first feature, near the start.
+        let place = |keys: &[&str]| keys.iter().filter_map(|key| head.find(key)).min().unwrap_or(usize::MAX);
+        let is_first = |keys: &[&str]| place(keys) < place(&["\"columns\"", "\"records\""]);
+        let raw = match start {
+            [b'{', ..] if json::are_lines(start) && is_first(&["\"Feature\""]) => geojson::read_lines(start)?,
+            [b'{', ..] if json::are_lines(start) => json::read_lines(start)?,
+            [b'{', ..] if is_first(&["\"FeatureCollection\"", "\"features\""]) => {
+                wire::parse::<geojson::Collection>(file)?.into_raw()
+            }
+            [b'{', ..] if is_first(&["\"Feature\"", "Polygon\""]) => geojson::read_one(start)?,
+            [b'[', rest @ ..] if self.claims_json || rest.trim_ascii_start().starts_with(b"{") => {
+                Raw { columns: wire::parse::<Records>(file)?.0.0, ..Raw::default() }
+            }
+            _ if self.claims_json || start.starts_with(b"{") => {
+                return Dataset::from_json(wire::parse(file)?, self.options.clone(), "");
+            }
+            _ if ascii::is_grid(start) => ascii::read(start)?,
+            _ => return self.delimited(file),
+        };
+        self.build(raw)
+    }
+
+    fn delimited(&self, file: &[u8]) -> Result<Dataset> {
+        let dataset = self.build(delimited::read(file)?)?;
+        match &dataset.table.columns[..] {
+            [only] if matches!(&only.values, Values::Text(texts) if texts.are_words()) => {
+                Err(Failure::malformed(format!(
+                    "the file gives nothing but one column of text, so it is no table, or its separator is not a comma, a semicolon, a tab, a bar or spaces; its first line is `{}`",
+                    delimited::first_line(file)
+                )))
+            }
+            _ => Ok(dataset),
+        }
+    }
+
+    /// The bytes that it unpacks to, which `size` need not count past its argument.
+    fn measure(
+        &self,
+        file: &[u8],
+        size: impl FnOnce(u64) -> std::result::Result<u64, TableError> + Send,
+    ) -> Result<u64> {
+        let most = limits::UNPACKED_BYTES.min(self.context.memory_limit() / 2);
+        let cost = reading_cost(file.len()) + Cost { flops: 1e8, bytes: 0 };
+        let unpacked = self.step(cost, || Ok(size(most)?))?;
+        if unpacked <= most {
+            return Ok(unpacked);
+        }
+        Err(TableError::TooLarge(format!("the file unpacks to more than the limit of {}", ByteSize(most))).into())
+    }
+
+    fn unwrapped(self, inner: Vec<u8>) -> Result<Dataset> {
+        if self.wrappings == MAX_WRAPPINGS {
+            return Err(Failure::malformed("the file is an archive within archives; unpack it"));
+        }
+        Self { wrappings: self.wrappings + 1, held: self.held + inner.len() as u64, ..self }.read(&inner.into())
+    }
+
+    fn archive(mut self, file: &[u8]) -> Result<Dataset> {
+        let mut zip = self.step(reading_cost(file.len()), || Ok(Zip::open(file)?))?;
+        if let Some(workbook) = Workbook::of(&zip) {
+            only_for(
+                self.options.layer.is_some(),
+                "/layer",
+                "a GeoPackage or a zip archive; a workbook takes `sheet`",
+            )?;
+            let unpacked = self.measure(file, |most| zip.size(&zip.all(), most))?;
+            let working = self.step(unpacking_cost(unpacked), || Ok(workbook.working_bytes(&mut zip, unpacked)?))?;
+            let (allowance, sheet) = (Allowance::of(unpacked / 2), self.options.sheet.as_deref());
+            return self.table(working.saturating_add(allowance.bytes()), || workbook.read(file, sheet, allowance));
+        }
+        let (member, took_layer) = zip.data(self.options.layer.as_deref())?;
+        self.options.layer.take_if(|_| took_layer);
+        let is_shapefile = zip.has_extension(member, "shp");
+        let [prj, dbf, cpg] = ["prj", "dbf", "cpg"]
+            .map(|extension| zip.beside(member, extension).filter(|_| is_shapefile || extension == "prj"));
+        let members: Vec<usize> = [Some(member), prj, dbf, cpg].into_iter().flatten().collect();
+        let unpacked = self.measure(file, |most| zip.size(&members, most))?;
+        let (data, [prj, dbf, cpg]) = self.step(unpacking_cost(unpacked), || {
+            let [prj, dbf, cpg] = [prj, dbf, cpg].map(|member| member.map(|member| zip.unpack(member)).transpose());
+            Ok((zip.unpack(member)?, [prj?, dbf?, cpg?]))
+        })?;
+        let [prj, cpg] = [prj, cpg]
+            .map(|bytes| bytes.map(|bytes| String::from_utf8_lossy(&bytes[..bytes.len().min(20_000)]).into_owned()));
+        self.prj = prj.filter(|text| !text.trim().is_empty());
+        if !is_shapefile {
+            return self.unwrapped(data);
+        }
+        only_for(self.options.sheet.is_some(), "/sheet", "a workbook")?;
+        self.table(10 * unpacked, || shapefile::read(&data, dbf, cpg.as_deref()))
+    }
+}
+
+fn unpacking_cost(bytes: u64) -> Cost {
+    Cost { flops: 100.0 * bytes as f64, bytes }
+}
