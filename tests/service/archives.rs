@@ -86,7 +86,7 @@ fn what_unpacks_past_the_limits_is_refused() {
     let cell = r#"<table:table-cell table:number-columns-repeated="9000" office:value-type="float" office:value="1"/>"#;
     let header = "ncols 100000\nnrows 100000\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n";
     for file in [
-        gzipped(&megabyte).repeat(4000),
+        gzipped(&megabyte).repeat(1000),
         zipped(&[("wells.csv", &megabyte.repeat(150))]),
         ods(&format!(r#"<table:table-row table:number-rows-repeated="10000">{cell}</table:table-row>"#)),
         xlsx(&r#"<row><c t="s"><v>0</v></c></row>"#.repeat(20_000), &"a".repeat(30_000)),

@@ -14,7 +14,7 @@ fn at_places(server: &Server, model: &Value) -> Value {
 fn each_kind_of_target_gets_its_model_and_the_spec_says_so() {
     let server = Server::start();
     let mut spoilt = field(120, |signal, error, _| signal + 0.1 * error);
-    spoilt["z"][17] = json!(-999);
+    spoilt["z"][17] = json!(-950);
     for (columns, pointer, expected, word) in [
         (
             field(200, |signal, error, _| (1.5 * signal + 0.5 * error).exp()),

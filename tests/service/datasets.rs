@@ -56,7 +56,7 @@ fn tables_that_cannot_be_read_say_why() {
     let server = Server::start();
     upload_csv(&server, "", "x,y\n1,2\n3\n").is_refused("", "line 3");
     upload_csv(&server, "", "x,y1,2").is_refused("", "--data-binary");
-    upload_csv(&server, "", "x,x\n1,2\n").is_refused("/columns/x", "two columns");
+    upload_csv(&server, "", r#"{"columns": {"x": [1], "x": [2]}}"#).is_refused("/columns/x", "two columns");
     upload_csv(&server, "?crs=EPSG:1", "x\n1\n").is_refused("/crs", "EPSG");
     server.post("/v1/datasets", &json!({"columns": {"a": [1, 2], "b/c": [1]}})).is_refused("/columns/b~1c", "1 values");
     server.post("/v1/datasets", &json!({"columns": {"a": [1, [2]]}})).is_refused("/columns/a/1", "a number");

@@ -67,7 +67,7 @@ fn contours_follow_their_level_and_stop_at_the_mask() {
         |grid: Value, contours: Value| server.features(&model, json!({"at": {"grid": grid}, "contours": contours}));
     let rings = lines(json!({"bounds": [-0.6, -0.6, 0.6, 0.6], "cell": [0.01, 0.02]}), json!({"interval": 0.1}));
     let levels: Vec<f64> = rings.iter().map(|line| line["properties"]["level"].as_f64().unwrap()).collect();
-    assert_eq!(levels, [&[0.1, 0.2, 0.3][..], &[0.4; 4], &[0.5; 4], &[0.6; 4]].concat());
+    assert_eq!(levels, [&[0.1, 0.2, 0.3][..], &[0.4; 4], &[0.5; 4], &[0.6; 4], &[0.7; 4]].concat());
     for (line, level) in rings.iter().zip(levels) {
         let line = corners(&line["geometry"]["coordinates"]);
         assert!(line.iter().all(|[x, y]| (x * x + y * y - level).abs() < 2e-4));
@@ -143,10 +143,13 @@ fn geojson_is_wound_and_cut_as_its_standard_says() {
     assert!((9.2 * 360.0..13.0 * 360.0).contains(&signed_area(outline)));
 
     let grid = json!({"crs": "EPSG:4326", "grid": {"bounds": [177, -19, 183, -14], "cell": 0.1}});
-    let lines = server.features(&model, json!({"at": grid, "contours": {"interval": 0.25}}));
+    let lines = server.features(&model, json!({"at": grid, "contours": {"interval": 0.02}}));
     let cut: Vec<&Value> =
         lines.iter().map(|line| &line["geometry"]).filter(|line| line["type"] == "MultiLineString").collect();
-    assert!(!cut.is_empty() && cut.iter().all(|line| line["coordinates"].as_array().unwrap().iter().all(is_compact)));
+    assert!(
+        !cut.is_empty() && cut.iter().all(|line| line["coordinates"].as_array().unwrap().iter().all(is_compact)),
+        "{cut:?}"
+    );
     assert!(
         server
             .features(&model, json!({"at": grid}))

@@ -68,7 +68,11 @@ impl Dialect {
             Self::Separator(_) => self.split(line).len().abs_diff(width) < 2 && self.split(line).len() > 1,
             _ => self.names(line, width).len().abs_diff(width) < 2 && self.names(line, width).len() > 1,
         };
-        let agreement = if above.is_empty() || above.iter().any(names_it) { 1.0 } else { 0.6 };
+        let agreement = match self {
+            _ if above.is_empty() || above.iter().any(names_it) => 1.0,
+            Self::OneColumn => 0.0,
+            _ => 0.6,
+        };
         agreement * sound as f64 / (split.len() * width.clamp(1, 50)) as f64
     }
 

@@ -156,7 +156,7 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    /// The cells of each column, and the footer if this is the last piece.
+    /// The cells of each column, and the lines that were left out.
     fn rows(&self, piece: Range<usize>) -> Result<(Vec<Texts>, Vec<String>), TableError> {
         let mut columns: Vec<Texts> = (0..self.width).map(|_| Texts::default()).collect();
         let fits = |record: &StringRecord| {
@@ -176,14 +176,16 @@ impl Reading<'_> {
         };
         let (mut records, mut record, mut footer) =
             (self.dialect.records(&self.text[piece.clone()]), StringRecord::new(), Vec::new());
+        let mut remarks = Vec::new();
         while records.read(&mut record) {
             if is_blank(&record) {
                 continue;
             }
-            let is_remark = || record.len() != self.width && record[0].starts_with('#');
-            if piece.end == self.text.len()
+            if record[0].starts_with('#') && (&record[0] == "#" || record.len() < self.width) {
+                remarks.extend((remarks.len() < SAMPLE).then(|| header::describe(cells(&record), "below the names")));
+            } else if piece.end == self.text.len()
                 && footer.len() < SAMPLE
-                && (header::is_note(cells(&record), self.width) || is_remark())
+                && header::is_note(cells(&record), self.width)
             {
                 footer.push(record.clone());
             } else {
@@ -191,7 +193,8 @@ impl Reading<'_> {
                 add(&record)?;
             }
         }
-        Ok((columns, footer.iter().map(|record| header::describe(cells(record), "below the table")).collect()))
+        remarks.extend(footer.iter().map(|record| header::describe(cells(record), "below the table")));
+        Ok((columns, remarks))
     }
 
     fn misfit(&self, record: &StringRecord, piece_start: usize) -> TableError {

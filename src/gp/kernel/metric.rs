@@ -38,13 +38,14 @@ impl Direction {
     }
 }
 
-/// The three principal directions, as east, north and up. They are those of GSLIB's `setrot` (Deutsch and Journel, 1998).
+/// The three principal directions, as east, north and up. They are those of GSLIB's `setrot` (Deutsch and Journel,
+/// 1998), with the second pointing the other way.
 pub fn principal_axes(azimuth_deg: f64, dip_deg: f64, roll_deg: f64) -> [[f64; 3]; 3] {
     let [(east, north), (up, level), (sin, cos)] =
         [azimuth_deg, dip_deg, roll_deg].map(|angle| angle.to_radians().sin_cos());
     let (left, above) = ([-north, east, 0.0], [-up * east, -up * north, level]);
     let mix = |a: f64, b: f64| [0, 1, 2].map(|axis| a * left[axis] + b * above[axis]);
-    [[level * east, level * north, up], mix(cos, sin), mix(-sin, cos)]
+    [[level * east, level * north, up], mix(-cos, -sin), mix(-sin, cos)]
 }
 
 impl Metric {
@@ -160,7 +161,7 @@ impl Metric {
         // the other two.
         let angles = self.angles();
         let [(up, level), (sin, cos)] = [1, 2].map(|angle| angles[angle].value.to_radians().sin_cos());
-        let lines = [[-up, -level * sin, -level * cos], [0.0, -cos, sin], [1.0, 0.0, 0.0]];
+        let lines = [[up, -level * sin, level * cos], [0.0, -cos, -sin], [-1.0, 0.0, 0.0]];
         for (angle, line) in angles.into_iter().zip(lines) {
             let Some(out) = derivatives.of(angle) else { continue };
             for (about, share) in line.into_iter().enumerate().filter(|(_, share)| *share != 0.0) {

@@ -8,7 +8,7 @@ use crate::formats::time;
 use crate::geo::{Crs, Extent, Grid};
 use crate::gp::solver::Cost;
 use crate::ops::rows::Coding;
-use crate::ops::{Context, Fitted, coordinates, only_for, rasters};
+use crate::ops::{Context, Fitted, coordinates, only_for, positive, rasters};
 use crate::wire::{CellSize, Code, Failure, GridReply, GridSpec, Interval, Literal, Result, limits};
 
 const BOUNDS: &str = "/at/grid/bounds";
@@ -106,11 +106,9 @@ impl Volume {
                 format!("the grid has {axes} axes, so `cell` needs a list of {axes} sizes, each in its own unit"),
             ));
         }
-        let side = |axis: usize| {
-            steps[axis].length(
-                is_time(axis),
-                &if matches!(spec.cell, Some(CellSize::Even(_))) { CELL.into() } else { format!("{CELL}/{axis}") },
-            )
+        let side = |axis: usize| match &steps[axis] {
+            Interval::Number(side) => positive(*side, CELL),
+            duration => duration.length(is_time(axis), CELL),
         };
         let plane = Grid::covering(extent, [side(0)?, side(1)?]);
         Ok(Self { plane, layers: depth.map(|ends| Layers::new(ends, steps[2].clone(), is_time(2))).transpose()? })
