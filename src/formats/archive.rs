@@ -1,8 +1,9 @@
-//! Gzip and zip. What they unpack to is measured before any of it is kept, since their headers may say anything.
+//! Gzip and zip. What they unpack to is known before any of it is kept, whatever their headers say.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 
 use flate2::bufread::MultiGzDecoder;
+use rayon::prelude::*;
 use zip::ZipArchive;
 
 use super::TableError;
@@ -18,23 +19,18 @@ const EXTENSIONS: [&[&str]; 3] = [
     &["json", "txt", "out"],
 ];
 
-/// Stops just past `most` bytes.
-fn measure(reader: impl Read, most: u64) -> io::Result<u64> {
-    io::copy(&mut reader.take(most + 1), &mut io::sink())
-}
-
-fn unpack(mut reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(size as usize);
-    reader.read_to_end(&mut bytes).map(|_| bytes)
-}
-
 /// More than `most` if it is too large.
 pub fn gzip_size(file: &[u8], most: u64) -> Result<u64, TableError> {
-    measure(MultiGzDecoder::new(file), most).map_err(|error| TableError::damaged("gzip file", error))
+    io::copy(&mut MultiGzDecoder::new(file).take(most + 1), &mut io::sink())
+        .map_err(|error| TableError::damaged("gzip file", error))
 }
 
 pub fn gunzip(file: &[u8], size: u64) -> Result<Vec<u8>, TableError> {
-    unpack(MultiGzDecoder::new(file), size).map_err(|error| TableError::damaged("gzip file", error))
+    let mut bytes = Vec::with_capacity(size as usize);
+    MultiGzDecoder::new(file)
+        .read_to_end(&mut bytes)
+        .map(|_| bytes)
+        .map_err(|error| TableError::damaged("gzip file", error))
 }
 
 fn damaged(error: impl std::fmt::Display) -> TableError {
@@ -99,32 +95,35 @@ impl<'a> Zip<'a> {
         }
     }
 
-    /// Of these members together. More than `most` if they are too large.
-    pub fn size(&mut self, members: &[usize], most: u64) -> Result<u64, TableError> {
-        let mut total = 0u64;
-        for &member in members {
-            let file = self.archive.by_index(member).map_err(damaged)?;
-            let stated = file.size();
-            total = total.saturating_add(stated);
-            if total > most {
-                break;
-            }
-            if measure(file, stated).map_err(damaged)? != stated {
-                return Err(damaged(format!("`{}` does not have the size that it states", self.names[member])));
-            }
-        }
-        Ok(total)
+    /// What these members say that they unpack to. None is ever read past that.
+    pub fn size(&self, members: &[usize]) -> Result<u64, TableError> {
+        members.iter().try_fold(0u64, |total, &member| {
+            Ok(total.saturating_add(self.archive.by_index_data(member).map_err(damaged)?.size()))
+        })
     }
 
-    /// Of a member whose size has been checked.
+    fn copy(&self, member: usize, out: &mut impl Write) -> Result<(), TableError> {
+        let mut archive = self.archive.clone();
+        let file = archive.by_index(member).map_err(damaged)?;
+        let stated = file.size();
+        if io::copy(&mut file.take(stated.saturating_add(1)), out).map_err(damaged)? == stated {
+            return Ok(());
+        }
+        Err(damaged(format!("`{}` does not have the size that it states", self.names[member])))
+    }
+
+    pub fn unpack(&self, member: usize) -> Result<Vec<u8>, TableError> {
+        let mut bytes = Vec::with_capacity(self.size(&[member])? as usize);
+        self.copy(member, &mut bytes).map(|()| bytes)
+    }
+
+    /// Before a library that trusts their sizes reads the members.
+    pub fn check(&self) -> Result<(), TableError> {
+        self.all().into_par_iter().try_for_each(|member| self.copy(member, &mut io::sink()))
+    }
+
+    /// Of an archive that has been checked.
     pub fn reader(&mut self, member: usize) -> Result<impl Read, TableError> {
         self.archive.by_index(member).map_err(damaged)
-    }
-
-    /// The same, whole.
-    pub fn unpack(&mut self, member: usize) -> Result<Vec<u8>, TableError> {
-        let file = self.archive.by_index(member).map_err(damaged)?;
-        let size = file.size();
-        unpack(file, size).map_err(damaged)
     }
 }

@@ -45,7 +45,7 @@ impl Texts {
     }
 
     /// If it reads in two ways: the first cell on which they differ, and the choice to make.
-    pub fn ambiguity(&self) -> Option<String> {
+    fn ambiguity(&self) -> Option<String> {
         Notation::RIVALS.into_iter().find_map(|[first, second]| {
             let row = first_difference(&self.read(first)?, &self.read(second)?)?;
             let options = if matches!(first, Notation::Number(_)) {
@@ -63,8 +63,13 @@ impl Texts {
 
     /// Names the cell that keeps the column from being numbers or times.
     pub fn why_text(&self) -> String {
+        self.doubt().unwrap_or_else(|| "it holds ids".into())
+    }
+
+    /// The same, or `None` if every cell reads.
+    pub fn doubt(&self) -> Option<String> {
         if let Some(ambiguity) = self.ambiguity() {
-            return ambiguity;
+            return Some(ambiguity);
         }
         // The notation that reads the most is the one that was meant.
         let misfits =
@@ -74,8 +79,11 @@ impl Texts {
             .iter()
             .min_by_key(|notation| misfits(notation))
             .expect("there are notations");
-        let row = self.iter().position(|text| meant.read(text).is_none()).unwrap_or(0);
-        format!("{}, which is no number, or no date with a four-digit year, in the column's notation", self.quote(row))
+        let row = self.iter().position(|text| meant.read(text).is_none())?;
+        Some(format!(
+            "{}, which is no number, or no date with a four-digit year, in the column's notation",
+            self.quote(row)
+        ))
     }
 
     fn read(&self, notation: Notation) -> Option<Vec<f64>> {

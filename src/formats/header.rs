@@ -50,7 +50,13 @@ impl Line<'_> {
         let column = |index: usize| below.iter().filter_map(move |line| line.cells.get(index).copied());
         let holds_values = |index: usize| 2 * column(index).filter(|cell| is_value(cell)).count() > below.len();
         let cells = || self.cells.iter().copied().enumerate().filter(|(_, cell)| !is_gap(cell));
-        if below.is_empty() || cells().any(|(index, cell)| !is_value(cell) && holds_values(index)) {
+        let is_unlike = |(index, cell): (usize, &str)| {
+            (!is_value(cell) && holds_values(index))
+                || (number(cell).is_none()
+                    && is_value(cell)
+                    && column(index).any(|other| is_value(other) && number(other).is_some()))
+        };
+        if below.is_empty() || cells().any(is_unlike) {
             return false;
         }
         let stem = |cell: &str| cell.replace(|letter: char| letter.is_ascii_digit(), "");

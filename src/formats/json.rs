@@ -221,7 +221,7 @@ impl<'de> Deserialize<'de> for Records {
 
 /// Whether an object ends on the first line, and another follows.
 pub fn are_lines(text: &[u8]) -> bool {
-    let (first, rest) = text.split_at(text.iter().position(|&byte| byte == b'\n').unwrap_or(0));
+    let (first, rest) = text.split_at(text.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(0));
     rest.trim_ascii_start().starts_with(b"{") && serde_json::from_slice::<de::IgnoredAny>(first).is_ok()
 }
 
@@ -230,7 +230,8 @@ pub(super) fn for_each_line<'a>(
     text: &'a [u8],
     mut read: impl FnMut(&mut serde_json::Deserializer<serde_json::de::SliceRead<'a>>) -> serde_json::Result<()>,
 ) -> Result<(), TableError> {
-    let lines = text.split(|&byte| byte == b'\n').zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
+    let end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    let lines = text.split(|&byte| byte == end).zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
     lines.into_iter().try_for_each(|(line, number): (_, usize)| {
         let mut reader = serde_json::Deserializer::from_slice(line);
         read(&mut reader).and_then(|()| reader.end()).map_err(|error| {

@@ -108,6 +108,8 @@ fn narrowed(letter: char) -> char {
     match letter {
         '−' => '-',
         '！'..='～' => char::from((u32::from(letter) - 0xfee0) as u8),
+        // Fortran's exponent.
+        'D' => 'E',
         other => other,
     }
 }
@@ -117,7 +119,11 @@ fn number(text: &str, decimal: Decimal) -> Option<f64> {
     if let Some(number) = plain_number(text).filter(|_| decimal == Decimal::Point || !text.contains('.')) {
         return Some(number);
     }
-    let text = if text.is_ascii() { Cow::from(text) } else { text.chars().map(narrowed).collect() };
+    let text = if text.is_ascii() && !text.contains("D+") && !text.contains("D-") {
+        Cow::from(text)
+    } else {
+        text.chars().map(narrowed).collect()
+    };
     let (whole, fraction) = text.split_once(mark).unwrap_or((&text, ""));
     let separators = [other, ' ', '\u{a0}', '\u{202f}', '\'', '’'];
     if let Some((first, groups)) = whole.trim_start_matches(['-', '+']).split_once(separators) {

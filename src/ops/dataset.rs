@@ -75,7 +75,7 @@ impl Dataset {
         let widths: Vec<Option<usize>> = raw.columns.iter().map(|(_, cells)| cells.padded_width()).collect();
         let (table, coded) = Table::new(raw.columns, &hints).map_err(|error| refusal(error, at))?;
         warnings.extend(coded.into_iter().take(MAX_WARNINGS).map(codes_found));
-        warnings.extend(table.columns.iter().filter_map(ambiguity).take(MAX_WARNINGS));
+        warnings.extend(table.columns.iter().filter_map(doubt).take(MAX_WARNINGS));
         let reply = DatasetReply {
             id: super::new_id(),
             name: options.name,
@@ -193,9 +193,11 @@ fn codes_found(Coded { column, codes, rows }: Coded) -> Warning {
     Warning::new("nodata_inferred", detail).about_rows(rows.into_iter())
 }
 
-fn ambiguity(Column { name, values }: &Column) -> Option<Warning> {
+/// Of a column that is mostly numbers or times, and yet text.
+fn doubt(Column { name, values }: &Column) -> Option<Warning> {
     let Values::Text(texts) = values else { return None };
-    Some(Warning::new("ambiguous_column", format!("`{name:.80}` stays text: {}", texts.ambiguity()?)))
+    let cause = (!texts.are_words()).then(|| texts.doubt())??;
+    Some(Warning::new("column_is_text", format!("`{name:.80}` stays text: {cause}")))
 }
 
 pub fn download(id: &str, format: Format, sample: Option<NonZeroUsize>, context: &impl Context) -> Result<Outcome> {

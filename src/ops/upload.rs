@@ -108,12 +108,20 @@ impl<C: Context> Reader<'_, C> {
         let place = |keys: &[&str]| keys.iter().filter_map(|key| head.find(key)).min().unwrap_or(usize::MAX);
         let is_first = |keys: &[&str]| place(keys) < place(&["\"columns\"", "\"records\""]);
         let raw = match start {
-            [b'{', ..] if json::are_lines(start) && is_first(&["\"Feature\""]) => geojson::read_lines(start)?,
+            [b'{', ..]
+                if json::are_lines(start)
+                    && is_first(&["\"Feature\""])
+                    && is_first(&["\"geometry\"", "\"properties\""]) =>
+            {
+                geojson::read_lines(start)?
+            }
             [b'{', ..] if json::are_lines(start) => json::read_lines(start)?,
             [b'{', ..] if is_first(&["\"FeatureCollection\"", "\"features\""]) => {
                 wire::parse::<geojson::Collection>(file)?.into_raw()
             }
-            [b'{', ..] if is_first(&["\"Feature\"", "Polygon\""]) => geojson::read_one(start)?,
+            [b'{', ..] if is_first(&["\"type\""]) && is_first(&["\"Feature\"", "Polygon\""]) => {
+                geojson::read_one(start)?
+            }
             [b'[', rest @ ..] if self.claims_json || rest.trim_ascii_start().starts_with(b"{") => {
                 Raw { columns: wire::parse::<Records>(file)?.0.0, ..Raw::default() }
             }
@@ -169,9 +177,11 @@ impl<C: Context> Reader<'_, C> {
                 "/layer",
                 "a GeoPackage or a zip archive; a workbook takes `sheet`",
             )?;
-            let unpacked = self.measure(file, |most| zip.size(&zip.all(), most))?;
-            let working = self.step(unpacking_cost(unpacked), || Ok(workbook.working_bytes(&mut zip, unpacked)?))?;
-            let (allowance, sheet) = (Allowance::of(unpacked / 2), self.options.sheet.as_deref());
+            let unpacked = self.measure(file, |_| zip.size(&zip.all()))?;
+            let working = self.step(unpacking_cost(unpacked), || {
+                Ok(zip.check().and_then(|()| workbook.working_bytes(&mut zip, unpacked))?)
+            })?;
+            let (allowance, sheet) = (Allowance::of(unpacked), self.options.sheet.as_deref());
             return self.table(working.saturating_add(allowance.bytes()), || workbook.read(file, sheet, allowance));
         }
         let (member, took_layer) = zip.data(self.options.layer.as_deref())?;
@@ -180,10 +190,11 @@ impl<C: Context> Reader<'_, C> {
         let [prj, dbf, cpg] = ["prj", "dbf", "cpg"]
             .map(|extension| zip.beside(member, extension).filter(|_| is_shapefile || extension == "prj"));
         let members: Vec<usize> = [Some(member), prj, dbf, cpg].into_iter().flatten().collect();
-        let unpacked = self.measure(file, |most| zip.size(&members, most))?;
+        let unpacked = self.measure(file, |_| zip.size(&members))?;
         let (data, [prj, dbf, cpg]) = self.step(unpacking_cost(unpacked), || {
-            let [prj, dbf, cpg] = [prj, dbf, cpg].map(|member| member.map(|member| zip.unpack(member)).transpose());
-            Ok((zip.unpack(member)?, [prj?, dbf?, cpg?]))
+            let beside = || [prj, dbf, cpg].map(|member| member.map(|member| zip.unpack(member)).transpose());
+            let (data, [prj, dbf, cpg]) = rayon::join(|| zip.unpack(member), beside);
+            Ok((data?, [prj?, dbf?, cpg?]))
         })?;
         let [prj, cpg] = [prj, cpg]
             .map(|bytes| bytes.map(|bytes| String::from_utf8_lossy(&bytes[..bytes.len().min(20_000)]).into_owned()));

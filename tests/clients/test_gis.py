@@ -30,7 +30,9 @@ WELLS = gpd.GeoDataFrame(
     geometry=gpd.points_from_xy(X, Y, np.arange(12)),
     crs=25832,
 )
-FRAME = shapely.box(WEST, NORTH - 60, WEST + 60, NORTH).difference(shapely.box(WEST + 10, NORTH - 30, WEST + 30, NORTH - 10))
+FRAME = shapely.box(WEST, NORTH - 60, WEST + 60, NORTH).difference(
+    shapely.box(WEST + 10, NORTH - 30, WEST + 30, NORTH - 10)
+)
 ISLANDS = shapely.MultiPolygon([shapely.box(WEST + x, NORTH - 100, WEST + x + 10, NORTH - 80) for x in (0, 80)])
 FIELDS = gpd.GeoDataFrame({"name": ["frame", "islands"]}, geometry=[FRAME, ISLANDS], crs=25832)
 TRANSFORM = Affine(2, 0, WEST, 0, -2.5, NORTH)
@@ -118,6 +120,12 @@ def test_polygons_are_regions_and_masks(kind, model, tmp_path):
     assert np.isfinite(cells).sum() == 36
 
 
+def test_a_curve_is_not_taken_for_a_point(tmp_path):
+    (tmp_path / "a.csv").write_text('id,WKT\n1,"COMPOUNDCURVE (CIRCULARSTRING (0 0,1 1,2 0))"\n')
+    subprocess.run(["ogr2ogr", "a.gpkg", "a.csv"], cwd=tmp_path, check=True)
+    assert "curve" in requests.post(f"{URL}/datasets", data=(tmp_path / "a.gpkg").read_bytes()).json()["detail"]
+
+
 def test_a_layer_is_chosen_by_name(tmp_path):
     for name, frame in (("wells", WELLS), ("fields", FIELDS)):
         frame.to_file(tmp_path / "both.gpkg", layer=name)
@@ -173,7 +181,9 @@ def assert_read_as_by_gdal(path):
         expected = (values.T * source.scales + source.offsets).T[bands][:, :: 1 if source.transform.e < 0 else -1]
         np.testing.assert_allclose(table.to_numpy(float).T[2:], expected.reshape(len(bands), -1), rtol=1e-7)
         west, south, east, north = source.bounds
-        assert dataset["raster"]["bounds"] == pytest.approx([west, min(south, north), east, max(south, north)], abs=1e-6)
+        assert dataset["raster"]["bounds"] == pytest.approx(
+            [west, min(south, north), east, max(south, north)], abs=1e-6
+        )
         assert dataset["crs"] == (None if path.suffix == ".asc" else source.crs.to_string())
     return dataset
 
@@ -184,7 +194,7 @@ TILED = {"tiled": True, "blockxsize": 16, "blockysize": 32}
 @pytest.mark.parametrize(
     ("kind", "bands", "options"),
     [
-        *((kind, 1, {"compress": "lzw", "predictor": 2, "nodata": 7}) for kind in "u1 i1 u2 i2 u4 i4 i8".split()),
+        *((kind, 1, {"compress": "lzw", "predictor": 2, "nodata": 7}) for kind in ["u1", "i1", "u2", "i2", "u4", "i4", "i8"]),
         *(("f4", 1, {"compress": method, "nodata": 7}) for method in ("none", "packbits", "deflate", "zstd", "lzw")),
         *((kind, 2, {"compress": "deflate", "predictor": 3, **TILED}) for kind in ("f4", "f8")),
         *(("i2", 3, {"interleave": way, "compress": "lzw", "predictor": 2, **TILED}) for way in ("band", "pixel")),

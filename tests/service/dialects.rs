@@ -32,6 +32,11 @@ fn each_dialect_gives_the_same_numbers() {
         ),
         (format!("Grades 2021\n3\nx\ny\nCu in ppm\n{spaced}"), ["x", "y", "Cu in ppm"]),
         (format!("\r\n3 4 1 1\r\nx      feet\r\ny      feet\r\nz      ppm\r\n{aligned}\x1a"), plain),
+        (format!("Grades\n3\n1 x\n2 y\n3 z\n{}", spaced.replace("1250.5", "1.2505D+03")), ["1 x", "2 y", "3 z"]),
+        (
+            format!("site,2019-01,2019-02,2019-03\n{}", rows(|number, row| format!("W{number},{}", row.join(",")))),
+            ["2019-01", "2019-02", "2019-03"],
+        ),
         (format!("# x, y, z\n{spaced}"), plain),
         (format!("# made by a script\n# x y z\n{spaced}# the end\n"), plain),
         (format!("# x y z\n{}", joined(",")), plain),
@@ -57,6 +62,7 @@ fn each_dialect_gives_the_same_numbers() {
         }
     }
     assert!(warns(&server.send_file("", "x,x\n1,2\n").json(201), "column_renamed"));
+    assert!(warns(&server.send_file("", "x,z\n1,2\n3,(4)\n5,6\n").json(201), "column_is_text"));
     let failed = server.send_file("", "x,z\n1,#DIV/0!\n2,-inf\n3,4\n");
     assert_eq!(server.columns(failed)["z"], json!([null, null, 4.0]));
 }
@@ -130,7 +136,7 @@ fn points_that_may_set_off_thousands_are_not_guessed() {
     let file = "x;y;z\n181.072;333.611;1.022\n181.025;333.558;640\n";
     for file in [file.to_owned(), file.replace(';', "\t")] {
         let dataset = server.send_file("", &*file).json(201);
-        assert!(warns(&dataset, "ambiguous_column"));
+        assert!(warns(&dataset, "column_is_text"));
         server.try_fit(id(&dataset), json!({})).is_refused("/inputs/0", "decimal=comma");
         assert_eq!(server.columns(server.send_file("?decimal=comma", file))["z"], json!([1022.0, 640.0]));
     }

@@ -13,9 +13,13 @@ pub fn split(text: &str) -> Option<(Vec<String>, &str)> {
     let count = counted.split_whitespace().next()?.parse().ok().filter(|count| (1..=MAX_COLUMNS).contains(count))?;
     let named: Vec<&str> = lines.by_ref().take(count).collect();
     let is_number = |word: &str| is_value(word) || is_gap(word);
-    let is_name = |line: &&str| line.split_whitespace().next().is_some_and(|word| !is_number(word));
+
     let row = lines.find(|line| !line.trim().is_empty())?;
     let words = || row.split(|letter: char| letter.is_whitespace() || letter == ',').filter(|word| !word.is_empty());
+    // Some programs number the names, which could then be rows if those held text too.
+    let may_be_numbered = words().all(is_number) && counted.split_whitespace().all(is_number);
+    let is_name =
+        |line: &&str| line.split_whitespace().take(1 + usize::from(may_be_numbered)).any(|word| !is_number(word));
     if !named.iter().all(is_name) || words().count() != count || !words().any(is_number) {
         return None;
     }

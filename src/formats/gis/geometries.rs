@@ -9,6 +9,9 @@ use wkb::reader::Wkb;
 
 use crate::formats::{Cells, Raw, TableError, Texts};
 
+/// The last of the simple types of well-known binary.
+const GEOMETRY_COLLECTION: u32 = 7;
+
 /// Of one polygon, the outer one first.
 pub type Rings = Vec<Vec<[f64; 2]>>;
 
@@ -67,9 +70,18 @@ impl Geometries {
 
     pub fn push_wkb(&mut self, bytes: &[u8]) -> Result<(), TableError> {
         let feature = self.count() + 1;
-        let geometry = wkb::reader::read_wkb(bytes).map_err(|error| {
-            TableError::Malformed(format!("the geometry of feature {feature} is damaged, or has curves: {error}"))
-        })?;
+        // The library looks at three bits of the type, and so would take a curve for a point.
+        let code = bytes
+            .get(1..)
+            .and_then(<[u8]>::first_chunk)
+            .map_or(0, |&code| if bytes[0] == 0 { u32::from_be_bytes(code) } else { u32::from_le_bytes(code) });
+        if (code & 0xffff) % 1000 > GEOMETRY_COLLECTION {
+            return Err(TableError::invalid(format!(
+                "feature {feature} is a curve or a surface; make it straight, as `ogr2ogr -nlt CONVERT_TO_LINEAR` does"
+            )));
+        }
+        let geometry = wkb::reader::read_wkb(bytes)
+            .map_err(|error| TableError::damaged(&format!("geometry of feature {feature}"), error))?;
         match geometry.as_type() {
             GeometryType::Point(point) => self.push_wkb_point(point),
             GeometryType::MultiPoint(points) if points.num_points() < 2 => match points.point(0) {

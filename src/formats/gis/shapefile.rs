@@ -22,7 +22,24 @@ fn damaged(error: impl std::fmt::Display) -> TableError {
 }
 
 pub fn read(shp: &[u8], dbf: Option<Vec<u8>>, cpg: Option<&str>) -> Result<Raw, TableError> {
-    let (columns, deleted) = dbf.map(|dbf| attributes(dbf, cpg)).transpose()?.unwrap_or_default();
+    let deleted: Vec<bool> = dbf
+        .as_deref()
+        .map(rows)
+        .transpose()?
+        .map_or(Vec::new(), |(rows, length)| rows.iter().step_by(length).map(|&flag| flag == b'*').collect());
+    let (geometries, columns) =
+        rayon::join(|| geometries(shp, &deleted), || dbf.map(|dbf| attributes(dbf, cpg)).transpose());
+    let (geometries, columns) = (geometries?, columns?.unwrap_or_default());
+    match columns.first().map(|(_, cells)| cells.count()) {
+        Some(rows) if rows != geometries.count() => {
+            Err(damaged(format!("it has {} shapes, and attributes for {rows}", geometries.count())))
+        }
+        _ => Ok(Raw { columns, geometries: Some(geometries), ..Raw::default() }),
+    }
+}
+
+/// The library passes over deleted attributes, so their shapes must be left out too.
+fn geometries(shp: &[u8], deleted: &[bool]) -> Result<Geometries, TableError> {
     let (mut geometries, mut shapes) = (Geometries::default(), ShapeReader::new(Cursor::new(shp)).map_err(damaged)?);
     for (index, shape) in shapes.iter_shapes().enumerate() {
         match &shape.map_err(damaged)? {
@@ -39,12 +56,7 @@ pub fn read(shp: &[u8], dbf: Option<Vec<u8>>, cpg: Option<&str>) -> Result<Raw, 
             _ => geometries.push_other(),
         }
     }
-    match columns.first().map(|(_, cells)| cells.count()) {
-        Some(rows) if rows != geometries.count() => {
-            Err(damaged(format!("it has {} shapes, and attributes for {rows}", geometries.count())))
-        }
-        _ => Ok(Raw { columns, geometries: Some(geometries), ..Raw::default() }),
-    }
+    Ok(geometries)
 }
 
 /// Rings come in any order, and only their winding tells a hole. One that lies in no outer ring was wound wrongly.
@@ -85,14 +97,16 @@ impl ReadableRecord for Values {
     }
 }
 
-/// The columns, and for each row of the file whether it was deleted.
-type Attributes = (Vec<(String, Cells)>, Vec<bool>);
-
-fn attributes(mut dbf: Vec<u8>, cpg: Option<&str>) -> Result<Attributes, TableError> {
+/// The rows of the attributes, and the length of each.
+fn rows(dbf: &[u8]) -> Result<(&[u8], usize), TableError> {
     let [start, length] =
         ROW_LAYOUT.map(|at| dbf.get(at..at + 2).map_or(0, |pair| usize::from(pair[0]) + 256 * usize::from(pair[1])));
-    let rows = dbf.get(start..).filter(|_| length > 0).ok_or_else(|| damaged("its attributes have no header"))?;
-    let deleted = rows.iter().step_by(length).map(|&flag| flag == b'*').collect();
+    Ok((dbf.get(start..).filter(|_| length > 0).ok_or_else(|| damaged("its attributes have no header"))?, length))
+}
+
+fn attributes(mut dbf: Vec<u8>, cpg: Option<&str>) -> Result<Vec<(String, Cells)>, TableError> {
+    let rows = rows(&dbf)?.0;
+    let start = dbf.len() - rows.len();
     let label = cpg.map(|cpg| cpg.trim().trim_start_matches("ANSI ").trim());
     let named = label.and_then(|label| {
         [label.into(), format!("cp{label}"), format!("iso{label}")]
@@ -136,5 +150,5 @@ fn attributes(mut dbf: Vec<u8>, cpg: Option<&str>) -> Result<Attributes, TableEr
             });
         }
     }
-    Ok((columns, deleted))
+    Ok(columns)
 }

@@ -31,7 +31,7 @@ function uploader() {
     "section.card.drop",
     { ondragover: hover(true), ondragleave: hover(false), ondrop: hover(false) },
     h("h2", {}, "Drop a file here"),
-    hint("CSV, GeoJSON, Arrow or Parquet, with a row for each measurement. The settings are optional."),
+    hint("A table, a workbook or a GIS file, with a row for each measurement. The settings are optional."),
     h("div.row", {}, fields),
     task.element,
   );
