@@ -157,10 +157,11 @@ impl Service {
     }
 }
 
-/// Without the model that a name stood for, which may have changed by the time of a retry.
+/// Without the model or dataset that a name stood for, which may have changed by the time of a retry.
 fn as_asked(operation: &Operation) -> serde_json::Value {
     let mut fields = serde_json::json!(operation);
     fields["model"].take();
+    fields["dataset"].take();
     fields
 }
 

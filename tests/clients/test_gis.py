@@ -194,7 +194,10 @@ TILED = {"tiled": True, "blockxsize": 16, "blockysize": 32}
 @pytest.mark.parametrize(
     ("kind", "bands", "options"),
     [
-        *((kind, 1, {"compress": "lzw", "predictor": 2, "nodata": 7}) for kind in ["u1", "i1", "u2", "i2", "u4", "i4", "i8"]),
+        *(
+            (kind, 1, {"compress": "lzw", "predictor": 2, "nodata": 7})
+            for kind in ["u1", "i1", "u2", "i2", "u4", "i4", "i8"]
+        ),
         *(("f4", 1, {"compress": method, "nodata": 7}) for method in ("none", "packbits", "deflate", "zstd", "lzw")),
         *((kind, 2, {"compress": "deflate", "predictor": 3, **TILED}) for kind in ("f4", "f8")),
         *(("i2", 3, {"interleave": way, "compress": "lzw", "predictor": 2, **TILED}) for way in ("band", "pixel")),

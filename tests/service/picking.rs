@@ -15,7 +15,8 @@ fn picked_rows_give_the_model_of_those_rows() {
     // A row that is not picked cannot spoil the logarithm.
     all["z"][59] = json!(-1);
     let (dataset, at) = (server.upload(&all), json!({"at": {"points": [[0.3, 0.6]]}}));
-    let cases: [(Value, fn(usize) -> bool); 4] = [
+    type IsPicked = fn(usize) -> bool;
+    let cases: [(Value, IsPicked); 4] = [
         (json!({"time": "2016-10-04"}), |row| (24..48).contains(&row)),
         (json!({"time": {"min": "2016-10-03T12:00:00Z", "max": "2016-10-04"}}), |row| (12..48).contains(&row)),
         (json!({"depth": {"min": 1, "max": 3}, "soil": "clay"}), |row| (1..=3).contains(&(row % 5)) && row % 3 == 0),
