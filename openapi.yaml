@@ -139,6 +139,12 @@ paths:
       summary: List datasets
       operationId: list_datasets
       parameters:
+      - name: name
+        in: query
+        description: Only those of this name, which for models are its versions.
+        required: false
+        schema:
+          type: string
       - name: limit
         in: query
         description: Left out, 100.
@@ -204,6 +210,12 @@ paths:
         required: false
         schema:
           type: string
+      - name: inline
+        in: query
+        description: Deletes it with the last model that uses it, as if it had come within that model's spec.
+        required: false
+        schema:
+          type: boolean
       - name: decimal
         in: query
         description: Settles numbers such as `1,250`, where the file does not.
@@ -553,7 +565,13 @@ paths:
           content:
             application/json:
               schema:
-                type: object
+                anyOf:
+                - $ref: '#/components/schemas/Validation'
+                - $ref: '#/components/schemas/Comparison'
+                - $ref: '#/components/schemas/Variogram'
+                - $ref: '#/components/schemas/Suggestions'
+                - $ref: '#/components/schemas/DatasetData'
+                - $ref: '#/components/schemas/Estimates'
             text/csv:
               schema:
                 type: string
@@ -582,7 +600,9 @@ paths:
           content:
             application/json:
               schema:
-                type: object
+                anyOf:
+                - $ref: '#/components/schemas/Model'
+                - $ref: '#/components/schemas/Dataset'
         '202':
           description: The work goes on as a job, at the `Location`
           content:
@@ -602,6 +622,12 @@ paths:
       summary: List models
       operationId: list_models
       parameters:
+      - name: name
+        in: query
+        description: Only those of this name, which for models are its versions.
+        required: false
+        schema:
+          type: string
       - name: limit
         in: query
         description: Left out, 100.
@@ -681,7 +707,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: A model's id, or a name, which means the newest model of that name.
+        description: A model's id, or a name, which means its current version.
         required: true
         schema:
           type: string
@@ -703,11 +729,12 @@ paths:
       tags:
       - models
       summary: Delete a model
+      description: A dataset that came with it goes too, unless another model uses that.
       operationId: delete_model
       parameters:
       - name: id
         in: path
-        description: A model's id, or a name, which means the newest model of that name.
+        description: A model's id, or a name, which means its current version.
         required: true
         schema:
           type: string
@@ -730,7 +757,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: A model's id, or a name, which means the newest model of that name.
+        description: A model's id, or a name, which means its current version.
         required: true
         schema:
           type: string
@@ -809,6 +836,60 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/models/{id}/rows:
+    post:
+      tags:
+      - models
+      summary: Append rows
+      description: |-
+        By name, this extends the current version, after all fits and appends that were asked for earlier. By the id of a
+        version that is no longer current, the reply is 409.
+      operationId: append
+      parameters:
+      - name: id
+        in: path
+        description: A model's id, or a name, which means its current version.
+        required: true
+        schema:
+          type: string
+        example: demo
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AppendRequest'
+        required: true
+      responses:
+        '201':
+          description: The new model is durably stored
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /v1/models/{id}/simulate:
     post:
       tags:
@@ -818,7 +899,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: A model's id, or a name, which means the newest model of that name.
+        description: A model's id, or a name, which means its current version.
         required: true
         schema:
           type: string
@@ -885,6 +966,57 @@ paths:
               schema:
                 type: string
                 format: binary
+        '202':
+          description: The work goes on as a job, at the `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/models/{id}/suggest:
+    post:
+      tags:
+      - models
+      summary: Say where to measure next
+      operationId: suggest
+      parameters:
+      - name: id
+        in: path
+        description: A model's id, or a name, which means its current version.
+        required: true
+        schema:
+          type: string
+        example: demo
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key gets the first one's result.
+        required: false
+        schema:
+          type: string
+      - name: Prefer
+        in: header
+        description: '`respond-async` gives a job at once, and `wait=N` waits N seconds.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SuggestRequest'
+        required: true
+      responses:
+        '200':
+          description: The places, in the order in which they were picked
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Suggestions'
         '202':
           description: The work goes on as a job, at the `Location`
           content:
@@ -998,7 +1130,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: A model's id, or a name, which means the newest model of that name.
+        description: A model's id, or a name, which means its current version.
         required: true
         schema:
           type: string
@@ -1066,8 +1198,108 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/names/{name}:
+    put:
+      tags:
+      - models
+      summary: Promote a model, or roll back
+      description: The name then stands for the model, which becomes one of its versions. If `if_current` does not hold, the reply is 409.
+      operationId: promote
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Promotion'
+        required: true
+      responses:
+        '200':
+          description: The model that the name now stands for
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - models
+      summary: Delete a name and its versions
+      description: A version that also has another name stays.
+      operationId: delete_name
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Deleted
+        default:
+          description: Why the request failed
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
 components:
   schemas:
+    AppendRequest:
+      type: object
+      description: Exactly one of `columns`, `records` and `dataset`.
+      properties:
+        columns:
+          type:
+          - object
+          - 'null'
+          additionalProperties:
+            type: array
+            items: {}
+          propertyNames:
+            type: string
+        records:
+          type:
+          - array
+          - 'null'
+          items:
+            type: object
+            additionalProperties: {}
+            propertyNames:
+              type: string
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: A dataset's id or name.
+        refit:
+          type: boolean
+          description: Repeats the model's own request on all rows. Otherwise its parameters stay.
+        keep_last:
+          type:
+          - integer
+          - 'null'
+          description: Drops all but so many of the rows that were added last.
+          minimum: 0
+        keep:
+          type:
+          - integer
+          - 'null'
+          description: In place of the model's own `keep`.
+          minimum: 0
+      additionalProperties: false
+      example:
+        records:
+        - x: 6
+          y: -0.3
     Approximation:
       type: object
       description: |-
@@ -1093,7 +1325,7 @@ components:
           format: double
     At:
       type: object
-      description: Exactly one of `points`, `dataset`, `grid` and `regions`.
+      description: Exactly one of `points`, `records`, `columns`, `dataset`, `range`, `grid` and `regions`.
       properties:
         points:
           type:
@@ -1109,6 +1341,30 @@ components:
           - string
           - 'null'
           description: A dataset's id or name. Columns are found by name, and rows that lack a value give null.
+        records:
+          type:
+          - array
+          - 'null'
+          items:
+            type: object
+            additionalProperties: {}
+            propertyNames:
+              type: string
+          description: Rows with a value for each input and covariate, by name.
+        columns:
+          type:
+          - object
+          - 'null'
+          description: The same, with a list for each name.
+          additionalProperties:
+            type: array
+            items: {}
+          propertyNames:
+            type: string
+        range:
+          oneOf:
+          - $ref: '#/components/schemas/Range'
+          - type: 'null'
         grid:
           oneOf:
           - $ref: '#/components/schemas/Grid'
@@ -1136,7 +1392,7 @@ components:
             type: string
         fixed:
           type: object
-          description: 'For a grid or regions: the value of each input that they do not span.'
+          description: 'For a range, a grid or regions: the value of each input that they do not span.'
           additionalProperties:
             $ref: '#/components/schemas/Coordinate'
           propertyNames:
@@ -1491,6 +1747,14 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ColumnSummary'
+        inline:
+          type: boolean
+          description: Whether it goes with the last model that uses it.
+        nodata:
+          oneOf:
+          - $ref: '#/components/schemas/Nodata'
+            description: As it was declared. It holds for appended rows too.
+          - type: 'null'
         raster:
           oneOf:
           - $ref: '#/components/schemas/GridReply'
@@ -1601,6 +1865,13 @@ components:
           oneOf:
           - $ref: '#/components/schemas/GridReply'
           - type: 'null'
+        range:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Literal'
+          description: 'Of a range: the input at each step.'
         seed:
           type:
           - integer
@@ -1814,6 +2085,13 @@ components:
       - ml
       - variogram
       - mcmc
+    Goal:
+      type: string
+      enum:
+      - variance
+      - threshold
+      - minimum
+      - maximum
     Grid:
       type: object
       description: Values are at cell centres, row by row from the north-west corner, and in a volume from the lowest layer up.
@@ -2159,6 +2437,11 @@ components:
             - 'null'
           created_at:
             type: string
+          parent:
+            type:
+            - string
+            - 'null'
+            description: The model that it was appended to, which may since have been deleted.
           spec:
             $ref: '#/components/schemas/ModelSpec'
             description: The request, with every default filled in and every parameter a number.
@@ -2226,7 +2509,13 @@ components:
           type:
           - string
           - 'null'
-          description: In a URL, a name stands for the newest model that has it.
+          description: In a URL, a name stands for the model that was last asked for under it.
+        keep:
+          type:
+          - integer
+          - 'null'
+          description: Deletes all but so many versions of the name.
+          minimum: 0
         dataset:
           $ref: '#/components/schemas/DatasetSource'
         where:
@@ -2400,6 +2689,14 @@ components:
                 type: array
                 items:
                   $ref: '#/components/schemas/ColumnSummary'
+              inline:
+                type: boolean
+                description: Whether it goes with the last model that uses it.
+              nodata:
+                oneOf:
+                - $ref: '#/components/schemas/Nodata'
+                  description: As it was declared. It holds for appended rows too.
+                - type: 'null'
               raster:
                 oneOf:
                 - $ref: '#/components/schemas/GridReply'
@@ -2491,6 +2788,11 @@ components:
                   - 'null'
                 created_at:
                   type: string
+                parent:
+                  type:
+                  - string
+                  - 'null'
+                  description: The model that it was appended to, which may since have been deleted.
                 spec:
                   $ref: '#/components/schemas/ModelSpec'
                   description: The request, with every default filled in and every parameter a number.
@@ -2865,6 +3167,35 @@ components:
           items:
             $ref: '#/components/schemas/FieldError'
           description: The fields at fault.
+    Promotion:
+      type: object
+      required:
+      - model
+      properties:
+        model:
+          type: string
+          description: An id, or another name.
+        if_current:
+          type:
+          - string
+          - 'null'
+          description: The id that the name must stand for until now, or null if it must be free.
+      additionalProperties: false
+    Range:
+      type: object
+      description: Even steps along the one input that `fixed` leaves out. Both ends are included.
+      required:
+      - from
+      - to
+      - step
+      properties:
+        from:
+          $ref: '#/components/schemas/Coordinate'
+        to:
+          $ref: '#/components/schemas/Coordinate'
+        step:
+          $ref: '#/components/schemas/Interval'
+      additionalProperties: false
     Scores:
       type: object
       required:
@@ -3012,6 +3343,84 @@ components:
           - $ref: '#/components/schemas/Prior'
           - type: 'null'
       additionalProperties: false
+    SuggestRequest:
+      type: object
+      required:
+      - goal
+      properties:
+        goal:
+          $ref: '#/components/schemas/Goal'
+        count:
+          type:
+          - integer
+          - 'null'
+          description: Left out, 1.
+          minimum: 0
+        threshold:
+          type:
+          - number
+          - 'null'
+          format: double
+        at:
+          oneOf:
+          - $ref: '#/components/schemas/At'
+            description: The places to choose among.
+          - type: 'null'
+        bounds:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              $ref: '#/components/schemas/Coordinate'
+          description: 'For `minimum` and `maximum`: the lowest and the highest value of each input.'
+        target:
+          type:
+          - string
+          - 'null'
+          description: Which of a model's several targets. Left out, the first.
+      additionalProperties: false
+      example:
+        goal: minimum
+        bounds:
+        - - 0
+          - 8
+    Suggestions:
+      type: object
+      required:
+      - model
+      - points
+      - gain
+      - warnings
+      properties:
+        model:
+          type: string
+        points:
+          type: array
+          items:
+            type: array
+            items:
+              $ref: '#/components/schemas/Literal'
+          description: A value for each input.
+        gain:
+          type: array
+          items:
+            type: number
+            format: double
+          description: Of each point, given those before it.
+        index:
+          type:
+          - array
+          - 'null'
+          items:
+            type: integer
+            minimum: 0
+          description: 'With `at`: the place of each among its points, rows or cells, from 0.'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
     Target:
       oneOf:
       - type: string

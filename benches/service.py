@@ -42,7 +42,8 @@ def wait_until_up(url: str) -> None:
 
 
 class Service:
-    def __init__(self, url: str, pid: int, folder: str) -> None:
+    def __init__(self, url: str, pid: int, binary: Path, folder: str) -> None:
+        self.binary = binary
         self.url = url
         self.folder = folder
         self.peak_bytes = 0
@@ -103,7 +104,7 @@ def running(binary: Path, folder: str | None = None) -> Iterator[Service]:
         process = subprocess.Popen([binary], env={**os.environ, **settings})
         try:
             wait_until_up(f"http://{address}/readyz")
-            service = Service(f"http://{address}", process.pid, folder)
+            service = Service(f"http://{address}", process.pid, binary, folder)
             threading.Thread(target=service.watch_memory, daemon=True).start()
             yield service
             service.clean_up()

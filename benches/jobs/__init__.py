@@ -1,6 +1,6 @@
 """The benchmark's rows. Each times one job through HTTP, reading the reply included."""
 
-from jobs import files, fitting, load, observing, predicting, scale, simulating, solvers, survey, validating
+from jobs import files, fitting, living, load, observing, predicting, scale, simulating, solvers, survey, validating
 
 SECTIONS = {
     "The glacier survey": survey.JOBS,
@@ -9,6 +9,7 @@ SECTIONS = {
     "Simulating": simulating.JOBS,
     "Variograms and validation": validating.JOBS,
     "Other observations": observing.JOBS,
+    "Living models": living.JOBS,
     "Formats": files.JOBS,
     "Each solver on 50,000 rows": solvers.JOBS,
     "Large problems": scale.JOBS,

@@ -24,4 +24,4 @@ pub use error::TableError;
 pub use nodata::{Coded, Nodata};
 pub use notation::{DateOrder, Decimal, Notation, is_missing, is_value, plain_number};
 pub use raw::{Allowance, Raw};
-pub use table::{Cell, Column, Hints, MAX_COLUMNS, Table, Values};
+pub use table::{Cell, Column, Hints, MAX_COLUMNS, MAX_ROWS, Table, Values};

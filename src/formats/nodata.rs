@@ -49,7 +49,7 @@ impl Nodata {
         Cells::Texts(kept)
     }
 
-    pub(super) fn blank(&self, column: &str, numbers: &mut [f64]) -> Option<Coded> {
+    pub fn blank(&self, column: &str, numbers: &mut [f64]) -> Option<Coded> {
         if !self.numbers.is_empty() {
             numbers.iter_mut().filter(|number| self.numbers.contains(number)).for_each(|number| *number = f64::NAN);
         }

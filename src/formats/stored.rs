@@ -1,4 +1,5 @@
-//! A table's bytes in the store: a header of version, rows and columns, and then each column.
+//! A table's bytes in the store: a header of version, rows and columns, and then each column. Rows that were
+//! appended follow as further such parts.
 
 use std::io::{self, Read, Write};
 
@@ -10,7 +11,10 @@ use crate::gp::observation::Censoring;
 const VERSION: u64 = 2;
 const SIDES: [Censoring; 3] = [Censoring::Exact, Censoring::Below, Censoring::Above];
 
-pub fn write(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+/// One part, with the rows from `first` on.
+pub fn write(table: &Table, first: usize, out: &mut dyn Write) -> io::Result<()> {
+    let part = (first > 0).then(|| table.part(first..table.rows));
+    let table = part.as_ref().unwrap_or(table);
     codec::write(out, &[VERSION, table.rows as u64, table.columns.len() as u64])?;
     for Column { name, values } in &table.columns {
         codec::write(out, name.as_bytes())?;
@@ -32,7 +36,19 @@ pub fn write(table: &Table, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-pub fn read(input: &mut dyn Read) -> io::Result<Table> {
+/// Also gives the number of rows in each part.
+pub fn read(input: &mut dyn Read, rows: usize) -> io::Result<(Table, Vec<usize>)> {
+    let mut table = read_part(input)?;
+    let mut parts = vec![table.rows];
+    while table.rows < rows {
+        let part = read_part(input)?;
+        parts.push(part.rows);
+        table.append(part);
+    }
+    Ok((table, parts))
+}
+
+fn read_part(input: &mut dyn Read) -> io::Result<Table> {
     let [1..=VERSION, rows, columns] = codec::read::<u64>(input)?[..] else {
         return Err(io::Error::other("the table was stored by a later release"));
     };

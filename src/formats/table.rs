@@ -9,7 +9,7 @@ use super::{Cells, Coded, Nodata, Notation, TableError, Texts, limit};
 use crate::gp::observation::Censoring;
 
 pub const MAX_COLUMNS: usize = 10_000;
-pub(super) const MAX_ROWS: usize = 50_000_000;
+pub const MAX_ROWS: usize = 50_000_000;
 
 /// NaN is a missing number or time.
 pub enum Values {
@@ -42,7 +42,22 @@ impl Cell<'_> {
     }
 }
 
+fn joined<T>(mut first: Vec<T>, second: Vec<T>) -> Vec<T> {
+    first.reserve_exact(second.len());
+    first.extend(second);
+    first
+}
+
 impl Values {
+    fn into_texts(self, rows: usize) -> Texts {
+        if let Self::Text(texts) = self {
+            return texts;
+        }
+        let mut texts = Texts::default();
+        (0..rows).for_each(|row| texts.push(&self.get(row).text()));
+        texts
+    }
+
     pub fn get(&self, row: usize) -> Cell<'_> {
         match self {
             Self::Number(numbers) | Self::Time(numbers) | Self::Censored(numbers, _) if numbers[row].is_nan() => {
@@ -186,6 +201,36 @@ impl Table {
             }
             Values::Text(texts) => Err(format!("column `{}` is text: {}", column.name, texts.why_text())),
         }
+    }
+
+    pub fn part(&self, rows: std::ops::Range<usize>) -> Self {
+        Self {
+            columns: self.columns.iter().map(|column| column.picked(rows.clone().map(Some))).collect(),
+            rows: rows.len(),
+        }
+    }
+
+    /// Takes on the rows of a table with the same columns. Kinds that differ become text.
+    pub fn append(&mut self, other: Self) {
+        let (rows, more) = (self.rows, other.rows);
+        for (Column { values, .. }, added) in self.columns.iter_mut().zip(other.columns) {
+            let exact = |count: usize| vec![Censoring::Exact; count];
+            *values = match (std::mem::replace(values, Values::Number(Vec::new())), added.values) {
+                (Values::Number(own), Values::Number(added)) => Values::Number(joined(own, added)),
+                (Values::Time(own), Values::Time(added)) => Values::Time(joined(own, added)),
+                (Values::Censored(own, sides), Values::Censored(added, theirs)) => {
+                    Values::Censored(joined(own, added), joined(sides, theirs))
+                }
+                (Values::Censored(own, sides), Values::Number(added)) => {
+                    Values::Censored(joined(own, added), joined(sides, exact(more)))
+                }
+                (Values::Number(own), Values::Censored(added, theirs)) => {
+                    Values::Censored(joined(own, added), joined(exact(rows), theirs))
+                }
+                (own, added) => Values::Text(Texts::concat([own.into_texts(rows), added.into_texts(more)].iter())),
+            };
+        }
+        self.rows += more;
     }
 
     /// Every so many rows, from the first.

@@ -25,7 +25,11 @@ pub fn read<T: Pod>(input: &mut dyn Read) -> io::Result<Vec<T>> {
 
 pub fn read_into<T: Pod>(input: &mut dyn Read, values: &mut [T]) -> io::Result<()> {
     if read_len(input)? != values.len() {
-        return Err(io::Error::new(io::ErrorKind::InvalidData, "the stored factor does not match its model"));
+        return Err(mismatch());
     }
     input.read_exact(bytemuck::cast_slice_mut(values))
+}
+
+pub fn mismatch() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "the stored factor does not match its model")
 }

@@ -21,6 +21,7 @@ mod progress;
 pub mod refinement;
 pub mod simulate;
 pub mod solver;
+pub mod suggest;
 pub mod summation;
 mod supports;
 mod targets;

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::inference::varying_noise::{self, NoiseField};
 use super::inference::{self, PseudoObservations};
 use super::refinement::Correction;
-use super::solver::Method;
-use super::{NoiseModel, Posterior, Problem, Progress, Result, Supports, Targets, codec};
+use super::solver::{Method, System};
+use super::{Error, NoiseModel, Posterior, Problem, Progress, Result, Supports, Targets, codec};
 
 pub struct Model {
     /// At the fitted parameters, or at their posterior medians.
@@ -42,6 +42,43 @@ impl Model {
         };
         let posterior = posterior.refined(method, progress.part(0.5, 1.0))?;
         Ok(Self { problem, method, posterior, noise_field, ensemble: Vec::new() })
+    }
+
+    /// Whether the problem has this model's Gaussian rows, under the same prior and noise, and then more.
+    pub fn is_continued_by(&self, problem: &Problem) -> bool {
+        let (own, next, rows) = (self.posterior.factor.system(), &problem.system, self.problem.len());
+        let sample = || own.prior.points.select(&(0..rows).step_by(rows.div_ceil(31)).collect::<Vec<_>>());
+        let covariances = |system: &System| system.prior.kernel.matrix(&sample(), &sample());
+        rows < problem.len()
+            && !own.noise.is_provisional
+            && !next.noise.is_provisional
+            && self.posterior.pseudo.is_none()
+            && own.prior.points.width() == next.prior.points.width()
+            && (0..own.prior.points.width())
+                .all(|axis| next.prior.points.axis(axis).starts_with(own.prior.points.axis(axis)))
+            && (0..rows).all(|row| own.noise.of_row(row) == next.noise.of_row(row))
+            && covariances(own) == covariances(next)
+    }
+
+    /// For a problem that continues this one. `None` if it had better be factored anew.
+    pub fn extended(&self, problem: Problem, progress: Progress) -> Result<Option<Self>> {
+        let attempt = || {
+            let Some(factor) = self.posterior.factor.extended(&problem.system, progress.part(0.0, 0.5))? else {
+                return Ok(None);
+            };
+            Posterior::new(&problem, factor, progress.silent())?.refined_after(&self.posterior, progress.silent())
+        };
+        let posterior = match attempt() {
+            Err(Error::NotPositiveDefinite) => None,
+            outcome => outcome?,
+        };
+        Ok(posterior.map(|posterior| Self {
+            problem,
+            method: self.method,
+            posterior,
+            noise_field: None,
+            ensemble: Vec::new(),
+        }))
     }
 
     pub fn recipe(&self) -> Recipe {
@@ -90,6 +127,10 @@ impl Model {
         let mut posterior =
             Posterior::given(&problem, pseudo, method.decode(&system, input, progress.silent())?, progress)?;
         if is_corrected {
+            // The part that it shares ends with the correction of the model that wrote it.
+            if posterior.factor.shared_parts() > 0 {
+                Correction::read(input)?;
+            }
             posterior.correct(Correction::decode(&system.prior, input, progress.silent())?);
         }
         Ok(Self { problem, method, posterior, noise_field, ensemble: Vec::new() })

@@ -198,6 +198,18 @@ impl Posterior {
         Ok(cavities.collect())
     }
 
+    /// Of the latent value at each row, given all rows.
+    pub fn row_means(&self) -> Vec<f64> {
+        let (noise, weight) = (&self.factor.system().noise, |row: usize| {
+            self.solved.weights[[row, 0]] + self.correction().map_or(0.0, |found| found.weights[row])
+        });
+        self.values()
+            .iter()
+            .enumerate()
+            .map(|(row, value)| value + self.problem.offset(row) - noise.of_row(row) * weight(row))
+            .collect()
+    }
+
     /// Each coefficient and its variance, in the user's units.
     pub fn coefficients(&self) -> Vec<(f64, f64)> {
         let (trend, unscaling) = (&self.problem.trend, self.problem.trend.unscaling());

@@ -18,7 +18,7 @@ use crate::wire::{Code, Failure, Result};
 /// By the first step of the path. These hold no data.
 const OPEN_PATHS: [&str; 6] = ["healthz", "readyz", "openapi.yaml", "docs", "", "dashboard"];
 /// All that a read-only key may call, so a new route is closed to it until it is listed.
-const READING_ROUTES: [(Method, &str); 15] = [
+const READING_ROUTES: [(Method, &str); 16] = [
     (Method::GET, "/metrics"),
     (Method::GET, "/v1/datasets"),
     (Method::GET, "/v1/datasets/{id}"),
@@ -30,6 +30,7 @@ const READING_ROUTES: [(Method, &str); 15] = [
     (Method::POST, "/v1/models/{id}/predict"),
     (Method::POST, "/v1/models/{id}/simulate"),
     (Method::POST, "/v1/models/{id}/validate"),
+    (Method::POST, "/v1/models/{id}/suggest"),
     (Method::POST, "/v1/comparisons"),
     (Method::GET, "/v1/jobs"),
     (Method::GET, "/v1/jobs/{id}"),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::listing::{self, Paging};
+use super::listing::{self, NamedPaging};
 use super::negotiation;
 use super::posted::{Posted, PostedFile};
 use super::{App, Routes};
@@ -50,8 +50,15 @@ async fn create_dataset(
 /// Only `nodata` adds up when it is repeated. Commas part its markers too, unless they are a number's own.
 fn options_of(pairs: &[(String, String)]) -> Result<DatasetOptions> {
     let (markers, others): (Vec<_>, Vec<_>) = pairs.iter().partition(|(name, _)| name == "nodata");
-    let given: serde_json::Map<_, _> =
-        others.into_iter().map(|(name, text)| (name.clone(), text.as_str().into())).collect();
+    let given: serde_json::Map<_, _> = others
+        .into_iter()
+        .map(|(name, text)| {
+            (
+                name.clone(),
+                text.parse::<bool>().ok().filter(|_| name == "inline").map_or(text.as_str().into(), Into::into),
+            )
+        })
+        .collect();
     let mut markers: Vec<Literal> = (markers.iter())
         .flat_map(|(_, text)| match plain_number(&text.replacen(',', ".", 1)) {
             Some(number) => vec![Literal::Number(number)],
@@ -63,10 +70,10 @@ fn options_of(pairs: &[(String, String)]) -> Result<DatasetOptions> {
 }
 
 /// List datasets
-#[utoipa::path(get, path = "/v1/datasets", tag = "datasets", params(Paging),
+#[utoipa::path(get, path = "/v1/datasets", tag = "datasets", params(NamedPaging),
     responses((status = 200, description = "Newest first", body = Page<DatasetReply>)))]
-async fn list_datasets(State(service): App, Query(paging): Query<Paging>) -> Result<Response> {
-    listing::list(&service, Kind::Dataset, &paging).await
+async fn list_datasets(State(service): App, Query(paging): Query<NamedPaging>) -> Result<Response> {
+    listing::list(&service, Kind::Dataset, paging).await
 }
 
 /// Describe a dataset

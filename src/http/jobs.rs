@@ -23,7 +23,7 @@ async fn list_jobs(State(service): App, Query(paging): Query<Paging>) -> Result<
     let (before, fetched) = paging.window()?;
     let records = service.store.jobs(&before, fetched).await?;
     let jobs = records.iter().map(|record| describe(record).map(|job| (job.id.clone(), job)));
-    Ok(listing::page(jobs.collect::<Result<_>>()?, fetched, "jobs"))
+    Ok(listing::page(jobs.collect::<Result<_>>()?, fetched, "/v1/jobs?"))
 }
 
 /// Read a job's status and progress

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -27,6 +28,20 @@ pub struct Paging {
     before: Option<uuid::Uuid>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct NamedPaging {
+    /// Only those of this name, which for models are its versions.
+    name: Option<String>,
+    /// Left out, 100.
+    #[param(minimum = 1, maximum = 1000)]
+    limit: Option<usize>,
+    /// Lists what is older than this id.
+    #[param(value_type = Option<String>)]
+    before: Option<uuid::Uuid>,
+}
+
 impl Paging {
     /// The id to list from, and how many to fetch: one more than the page, to tell whether another follows.
     pub fn window(&self) -> Result<(String, usize)> {
@@ -37,28 +52,29 @@ impl Paging {
     }
 }
 
-/// `items` come with their ids.
-pub fn page<T: Serialize>(mut items: Vec<(String, T)>, fetched: usize, collection: &str) -> Response {
+/// `items` come with their ids. `listing` is the path, and any query, up to where a parameter may follow.
+pub fn page<T: Serialize>(mut items: Vec<(String, T)>, fetched: usize, listing: &str) -> Response {
     let has_more = items.len() == fetched;
     items.truncate(fetched - 1);
     let next = items
         .last()
         .filter(|_| has_more)
-        .map(|(id, _)| links::to(&format!("/v1/{collection}?limit={}&before={id}", fetched - 1)));
+        .map(|(id, _)| links::to(&format!("{listing}limit={}&before={id}", fetched - 1)));
     Json(Page { items: items.into_iter().map(|(_, item)| item).collect(), next }).into_response()
 }
 
-pub async fn list(service: &Service, kind: Kind, paging: &Paging) -> Result<Response> {
-    let (before, fetched) = paging.window()?;
-    let rows = service.store.list(kind, &before, fetched).await?.into_iter();
+pub async fn list(service: &Service, kind: Kind, NamedPaging { name, limit, before }: NamedPaging) -> Result<Response> {
+    let (before, fetched) = Paging { limit, before }.window()?;
+    let rows = service.store.list(kind, name.as_deref(), &before, fetched).await?.into_iter();
     let items =
         rows.map(|(id, reply)| Ok((id, RawValue::from_string(completed(kind, reply)).map_err(Failure::internal)?)));
-    Ok(page(items.collect::<Result<_>>()?, fetched, &format!("{}s", kind.name())))
+    let named = name.map_or(String::new(), |name| format!("name={}&", utf8_percent_encode(&name, NON_ALPHANUMERIC)));
+    Ok(page(items.collect::<Result<_>>()?, fetched, &format!("/v1/{}s?{named}", kind.name())))
 }
 
 pub async fn read(service: &Service, kind: Kind, reference: &str) -> Result<Response> {
     let id = service.store.resolve(kind, reference).await?;
-    Ok(reply::json(completed(kind, service.store.record(kind, &id).await?.reply)))
+    Ok(reply::json(completed(kind, service.store.reply(kind, &id).await?)))
 }
 
 /// Models of release 0.2.0 were stored without their `length_unit`.

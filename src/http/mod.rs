@@ -7,6 +7,7 @@ mod jobs;
 mod links;
 mod listing;
 mod models;
+mod names;
 mod negotiation;
 mod observe;
 mod openapi;
@@ -44,7 +45,7 @@ type App = axum::extract::State<Arc<Service>>;
 type Routes = OpenApiRouter<Arc<Service>>;
 
 fn resources() -> Routes {
-    datasets::routes().merge(models::routes()).merge(tiles::routes()).merge(jobs::routes())
+    datasets::routes().merge(models::routes()).merge(names::routes()).merge(tiles::routes()).merge(jobs::routes())
 }
 
 pub fn router(service: Arc<Service>, access: Access) -> anyhow::Result<Router> {
@@ -53,7 +54,7 @@ pub fn router(service: Arc<Service>, access: Access) -> anyhow::Result<Router> {
     let origins = access.origins.iter().map(|origin| origin.parse()).collect::<Result<Vec<HeaderValue>, _>>()?;
     let cors = CorsLayer::new()
         .allow_origin(origins)
-        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers(Any);
     observe::recorder();

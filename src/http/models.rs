@@ -7,15 +7,15 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::listing::{self, Paging};
+use super::listing::{self, NamedPaging};
 use super::negotiation::{self, FormatQuery};
 use super::posted::Posted;
 use super::{App, Routes};
 use crate::ops::Operation;
 use crate::store::Kind;
 use crate::wire::{
-    Comparison, ComparisonRequest, Estimates, ModelReply, ModelSpec, Page, PredictRequest, Result, SimulateRequest,
-    ValidateReply, ValidateRequest,
+    AppendRequest, Comparison, ComparisonRequest, Estimates, ModelReply, ModelSpec, Page, PredictRequest, Result,
+    SimulateRequest, SuggestRequest, Suggestions, ValidateReply, ValidateRequest,
 };
 
 pub fn routes() -> Routes {
@@ -25,13 +25,15 @@ pub fn routes() -> Routes {
         .routes(routes!(predict))
         .routes(routes!(simulate))
         .routes(routes!(validate))
+        .routes(routes!(suggest))
+        .routes(routes!(append))
         .routes(routes!(compare))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 struct Reference {
-    /// A model's id, or a name, which means the newest model of that name.
+    /// A model's id, or a name, which means its current version.
     #[param(example = "demo")]
     id: String,
 }
@@ -44,10 +46,10 @@ async fn create_model(State(service): App, posted: Posted) -> Result<Response> {
 }
 
 /// List models
-#[utoipa::path(get, path = "/v1/models", tag = "models", params(Paging),
+#[utoipa::path(get, path = "/v1/models", tag = "models", params(NamedPaging),
     responses((status = 200, description = "Newest first", body = Page<ModelReply>)))]
-async fn list_models(State(service): App, Query(paging): Query<Paging>) -> Result<Response> {
-    listing::list(&service, Kind::Model, &paging).await
+async fn list_models(State(service): App, Query(paging): Query<NamedPaging>) -> Result<Response> {
+    listing::list(&service, Kind::Model, paging).await
 }
 
 /// Describe a model
@@ -58,6 +60,8 @@ async fn get_model(State(service): App, Path(Reference { id }): Path<Reference>)
 }
 
 /// Delete a model
+///
+/// A dataset that came with it goes too, unless another model uses that.
 #[utoipa::path(delete, path = "/v1/models/{id}", tag = "models", params(Reference),
     responses((status = 204, description = "Deleted")))]
 async fn delete_model(State(service): App, Path(Reference { id }): Path<Reference>) -> Result<StatusCode> {
@@ -74,15 +78,8 @@ async fn predict(
     headers: HeaderMap,
     posted: Posted,
 ) -> Result<Response> {
-    posted
-        .submit(
-            &service,
-            Operation::Predict {
-                model: service.resolve(Kind::Model, &id).await?,
-                format: negotiation::chosen(query.format, &headers),
-            },
-        )
-        .await
+    let format = negotiation::chosen(query.format, &headers);
+    posted.ask(&service, &id, |model| Operation::Predict { model, format }).await
 }
 
 /// Draw joint simulations
@@ -95,15 +92,8 @@ async fn simulate(
     headers: HeaderMap,
     posted: Posted,
 ) -> Result<Response> {
-    posted
-        .submit(
-            &service,
-            Operation::Simulate {
-                model: service.resolve(Kind::Model, &id).await?,
-                format: negotiation::chosen(query.format, &headers),
-            },
-        )
-        .await
+    let format = negotiation::chosen(query.format, &headers);
+    posted.ask(&service, &id, |model| Operation::Simulate { model, format }).await
 }
 
 /// Score a model on rows that it has not seen
@@ -116,8 +106,25 @@ async fn validate(
     headers: HeaderMap,
     posted: Posted,
 ) -> Result<Response> {
-    let (model, format) = (service.resolve(Kind::Model, &id).await?, negotiation::chosen(query.format, &headers));
-    posted.submit(&service, Operation::Validate { model, format }).await
+    let format = negotiation::chosen(query.format, &headers);
+    posted.ask(&service, &id, |model| Operation::Validate { model, format }).await
+}
+
+/// Say where to measure next
+#[utoipa::path(post, path = "/v1/models/{id}/suggest", tag = "models", params(Reference), request_body = SuggestRequest,
+    responses((status = 200, description = "The places, in the order in which they were picked", body = Suggestions)))]
+async fn suggest(State(service): App, Path(Reference { id }): Path<Reference>, posted: Posted) -> Result<Response> {
+    posted.ask(&service, &id, |model| Operation::Suggest { model }).await
+}
+
+/// Append rows
+///
+/// By name, this extends the current version, after all fits and appends that were asked for earlier. By the id of a
+/// version that is no longer current, the reply is 409.
+#[utoipa::path(post, path = "/v1/models/{id}/rows", tag = "models", params(Reference), request_body = AppendRequest,
+    responses((status = 201, description = "The new model is durably stored", body = ModelReply)))]
+async fn append(State(service): App, Path(Reference { id }): Path<Reference>, posted: Posted) -> Result<Response> {
+    posted.submit(&service, Operation::Append { model: id }).await
 }
 
 /// Rank models of one dataset and target

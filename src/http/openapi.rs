@@ -37,6 +37,7 @@ pub fn openapi_yaml() -> String {
         for operation in [&mut item.get, &mut item.post].into_iter().flatten() {
             add_formats(operation, path);
         }
+        item.get.iter_mut().filter(|_| path.ends_with("/result")).for_each(type_results);
         if let Some(post) = &mut item.post {
             add_header(post, "Idempotency-Key", "A request repeated with the same key gets the first one's result.");
         }
@@ -44,7 +45,7 @@ pub fn openapi_yaml() -> String {
             add_header(operation, "Prefer", "`respond-async` gives a job at once, and `wait=N` waits N seconds.");
             add_response(operation, "202", "The work goes on as a job, at the `Location`", "application/json", "Job");
         }
-        for operation in [&mut item.get, &mut item.post, &mut item.delete].into_iter().flatten() {
+        for operation in [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten() {
             add_response(operation, "default", "Why the request failed", "application/problem+json", "Problem");
         }
     }
@@ -58,6 +59,16 @@ fn allow_nulls_in_list(schema: &mut RefOr<Schema>) {
     let entry = AnyOfBuilder::new().item(one.clone()).item(ObjectBuilder::new().schema_type(Type::Null));
     let either = AnyOfBuilder::new().item(one.clone()).item(ArrayBuilder::new().items(entry));
     *schema = either.description(description).into();
+}
+
+/// A generated client tries them in turn, so those that require the most come first.
+fn type_results(operation: &mut Operation) {
+    let results = ["Validation", "Comparison", "Variogram", "Suggestions", "DatasetData", "Estimates"];
+    for (status, names) in [("200", &results[..]), ("201", &["Model", "Dataset"])] {
+        let Some(RefOr::T(reply)) = operation.responses.responses.get_mut(status) else { continue };
+        let any = names.iter().fold(AnyOfBuilder::new(), |any, name| any.item(Ref::from_schema_name(*name)));
+        reply.content.insert("application/json".into(), Content::new(Some(Schema::AnyOf(any.build()))).into());
+    }
 }
 
 fn add_header(operation: &mut Operation, name: &str, description: &str) {

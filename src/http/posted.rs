@@ -16,15 +16,19 @@ use super::access::header_text;
 use super::reply;
 use crate::ops::Operation;
 use crate::service::{Service, Share, Submission};
+use crate::store::Kind;
 use crate::wire::{Code, Failure, Result};
 
 const USUAL_WAIT_S: u64 = 30;
 const LONGEST_WAIT_S: u64 = 3600;
 /// In bytes a second. Below it a body holds memory for too long.
 const SLOWEST_UPLOAD: f64 = 10_000.0;
+/// A larger body is not held on to, since a job that it becomes needs its share of memory.
+const REPEATABLE_BYTES: usize = 1 << 20;
 /// Of a form's fields together, beside its file.
 const FIELD_BYTES: usize = 16 << 10;
 
+#[derive(Clone)]
 pub struct Posted {
     body: Bytes,
     wait: Option<Duration>,
@@ -63,6 +67,38 @@ impl Posted {
         }
         let idempotency = key.map(|key| (key.into(), head.uri.to_string()));
         Ok(Self { body: Bytes::new(), wait: wait(&head.headers), idempotency })
+    }
+
+    /// For a request that computes nothing.
+    pub fn small_json<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        if self.body.len() > FIELD_BYTES {
+            return Err(Failure::new(Code::BodyTooLarge, "the body is too long for this route"));
+        }
+        crate::wire::parse(&self.body)
+    }
+
+    /// Of a model. If the version that a name stood for is deleted meanwhile, the next one answers.
+    pub async fn ask(
+        self,
+        service: &Arc<Service>,
+        reference: &str,
+        operation: impl Fn(String) -> Operation,
+    ) -> Result<Response> {
+        let mut model = service.resolve(Kind::Model, reference).await?;
+        if model == reference || self.body.len() > REPEATABLE_BYTES {
+            return self.submit(service, operation(model)).await;
+        }
+        loop {
+            match self.clone().submit(service, operation(model.clone())).await {
+                Err(failure) if failure.code == Code::NotFound => {
+                    match service.resolve_afresh(Kind::Model, reference).await? {
+                        next if next == model => return Err(failure),
+                        next => model = next,
+                    }
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
     pub async fn submit(self, service: &Arc<Service>, operation: Operation) -> Result<Response> {

@@ -72,7 +72,7 @@ pub fn answer(answer: Answer) -> Result<Response> {
     let mut response = Response::builder().header(header::CONTENT_TYPE, operation.format().media_type());
     if let (true, Content::Whole(body)) = (operation.stores(), &content) {
         let Created { id } = serde_json::from_slice(body).map_err(Failure::internal)?;
-        let collection = if matches!(operation, Operation::Fit) { "models" } else { "datasets" };
+        let collection = if matches!(operation, Operation::Upload { .. }) { "datasets" } else { "models" };
         response = response.status(StatusCode::CREATED).header(header::LOCATION, format!("/v1/{collection}/{id}"));
     }
     let body = match content {

@@ -24,6 +24,8 @@ pub struct Dataset {
     pub crs: Option<Crs>,
     /// Of a model's own copy: which rows its `where` picks. The others are blank.
     pub picked: Option<Vec<bool>>,
+    /// The rows in each part that is stored. All but the last are shared with the dataset that it extends.
+    pub segments: Vec<usize>,
 }
 
 /// `at` is the pointer to the dataset within the request.
@@ -85,9 +87,11 @@ impl Dataset {
             columns: table.columns.iter().zip(widths).map(|(column, width)| ColumnSummary::of(column, width)).collect(),
             raster: raw.grid.map(|grid| GridReply::of(&grid, crs.as_ref())),
             features,
+            nodata: options.nodata,
+            inline: options.inline.unwrap_or(false),
             warnings,
         };
-        Ok(Self { reply, table, crs, picked: None })
+        Ok(Self { segments: vec![table.rows], reply, table, crs, picked: None })
     }
 
     /// The body's own options come before those of the query.
@@ -107,12 +111,8 @@ impl Dataset {
 
     pub fn restore(reply: &str, table: &mut dyn Read) -> Result<Self> {
         let reply: DatasetReply = serde_json::from_str(reply).map_err(Failure::internal)?;
-        Ok(Self {
-            crs: coordinates::parse(reply.crs.as_deref(), "")?,
-            table: formats::stored::read(table)?,
-            reply,
-            picked: None,
-        })
+        let (table, segments) = formats::stored::read(table, reply.row_count)?;
+        Ok(Self { crs: coordinates::parse(reply.crs.as_deref(), "")?, table, reply, picked: None, segments })
     }
 
     /// The same, over the columns of a model. A category's name takes the room of a few numbers.
@@ -135,7 +135,11 @@ impl Dataset {
     }
 
     pub(super) fn with_table(&self, table: Table) -> Self {
-        Self { reply: self.reply.clone(), table, crs: self.crs.clone(), picked: None }
+        Self { reply: self.reply.clone(), segments: vec![table.rows], table, crs: self.crs.clone(), picked: None }
+    }
+
+    pub fn shared_rows(&self) -> usize {
+        self.table.rows - self.segments.last().unwrap_or(&0)
     }
 
     pub(super) fn grid(&self) -> Option<Grid> {
@@ -184,7 +188,7 @@ fn unknown_system(stated: &str) -> Warning {
     Warning::new("unknown_crs", detail)
 }
 
-fn codes_found(Coded { column, codes, rows }: Coded) -> Warning {
+pub(super) fn codes_found(Coded { column, codes, rows }: Coded) -> Warning {
     let codes = codes.into_iter().map(format_number).collect::<Vec<_>>().join(" or ");
     let detail = format!(
         "{} rows of `{column:.80}` hold {codes}, far from its other values, and are taken as missing; `nodata=none` keeps them",

@@ -2,7 +2,7 @@
 
 use super::export::Export;
 use super::gradient::Gradient;
-use super::placement::{Asked, Placement};
+use super::placement::{self, Asked, Placement};
 use super::{Context, Outcome};
 use crate::gp::predict::{self, Wanted};
 use crate::gp::simulate::{self, Draws, Summaries};
@@ -12,15 +12,20 @@ use crate::wire::{
 };
 
 pub fn predict(model: &str, format: Format, body: &[u8], context: &impl Context) -> Result<Outcome> {
-    let request: PredictRequest = super::parse(body, context)?;
+    let mut request: PredictRequest = super::parse(body, context)?;
+    let inline = placement::inline(&mut request.at, body.len(), context)?;
     let PredictRequest { quantiles, thresholds, .. } = &request;
     check_levels(quantiles, thresholds)?;
     let fitted = context.model(model)?;
     let (variate, include_noise) = (fitted.variate(request.target.as_deref())?, request.include_noise);
     let (at, block, carry, rasters) =
         (&request.at, request.block.as_ref(), &request.carry[..], fitted.rasters(context)?);
-    let placement =
-        Placement::new(Asked { at, block, carry, format, variate, include_noise }, &fitted, &rasters, context)?;
+    let placement = Placement::new(
+        Asked { at, inline: inline.as_ref(), block, carry, format, variate, include_noise },
+        &fitted,
+        &rasters,
+        context,
+    )?;
     let usual = &[PredictOutput::Mean, PredictOutput::Sd][..if request.contours.is_some() { 1 } else { 2 }];
     let outputs = request.outputs.as_deref().unwrap_or(usual);
     let [mean, sd, variance, covariance, gradient] = [
@@ -62,7 +67,8 @@ pub fn predict(model: &str, format: Format, body: &[u8], context: &impl Context)
 }
 
 pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context) -> Result<Outcome> {
-    let request: SimulateRequest = super::parse(body, context)?;
+    let mut request: SimulateRequest = super::parse(body, context)?;
+    let inline = placement::inline(&mut request.at, body.len(), context)?;
     let SimulateRequest { quantiles, thresholds, .. } = &request;
     check_levels(quantiles, thresholds)?;
     let count = limits::within(request.count.unwrap_or(1), 1, limits::DRAWS, "draws", "/count")?;
@@ -74,8 +80,12 @@ pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context
     let (variate, include_noise) = (fitted.variate(request.target.as_deref())?, request.include_noise);
     let (at, block, carry, rasters) =
         (&request.at, request.block.as_ref(), &request.carry[..], fitted.rasters(context)?);
-    let placement =
-        Placement::new(Asked { at, block, carry, format, variate, include_noise }, &fitted, &rasters, context)?;
+    let placement = Placement::new(
+        Asked { at, inline: inline.as_ref(), block, carry, format, variate, include_noise },
+        &fitted,
+        &rasters,
+        context,
+    )?;
     limits::within(
         count.saturating_mul(fitted.model.variates() * placement.targets.supports.points.len()),
         1,

@@ -28,6 +28,8 @@ pub struct Fitted {
     pub model: Model,
     pub(super) rows: Rows,
     pub(super) coverage: Coverage,
+    /// False if its factor had to be computed again, so that the stored one is of no use to others.
+    pub(super) is_as_stored: bool,
 }
 
 /// What the resolved spec does not say of a model.
@@ -47,7 +49,7 @@ pub struct State {
     /// Of the points that were factored. Release 0.2.0 kept none.
     points_checksum: Option<u32>,
     /// The posterior draws that predictions average over, by pointer into the spec.
-    draws: Vec<IndexMap<String, f64>>,
+    pub(super) draws: Vec<IndexMap<String, f64>>,
     /// As it was posted, if it left anything to choose or fit. Release 0.2.0 kept none.
     request: Option<ModelSpec>,
 }
@@ -91,7 +93,14 @@ impl Fitted {
         });
         let model = model.averaged_over(problems.collect::<Result<_>>()?, progress)?;
         let map_axes = if rows.frame.crs.is_some() { rows.frame.leading_axes(2) } else { 0 };
-        Ok(Self { coverage: Coverage::new(&model.problem.system, map_axes), reply, state, model, rows })
+        Ok(Self {
+            coverage: Coverage::new(&model.problem.system, map_axes),
+            reply,
+            state,
+            model,
+            rows,
+            is_as_stored: true,
+        })
     }
 
     pub fn bytes(&self) -> u64 {
@@ -148,7 +157,11 @@ impl Fitted {
         let method = state.solver.method(state.tier, state.rank).unwrap_or(Method::Dense);
         let has_moved = coordinates::are_converted(dataset, &reply.spec)
             && state.points_checksum != Some(checksum(&problem.system.prior.points));
-        let afresh = || Model::new(problem.clone(), method, progress);
+        let is_as_stored = std::cell::Cell::new(true);
+        let afresh = || {
+            is_as_stored.set(false);
+            Model::new(problem.clone(), method, progress)
+        };
         let model = match if has_moved {
             afresh()
         } else {
@@ -165,7 +178,7 @@ impl Fitted {
             }
             decoded => decoded?,
         };
-        Self::new(reply, state, rows, model, progress)
+        Ok(Self { is_as_stored: is_as_stored.get(), ..Self::new(reply, state, rows, model, progress)? })
     }
 
     /// What would fit it again, or `None` if it was given whole. Failing the request itself, that is the spec with all

@@ -1,5 +1,6 @@
 //! Each operation once, as a synchronous function from a request body to its outcome.
 
+mod append;
 mod combinations;
 mod coordinates;
 mod dataset;
@@ -15,6 +16,7 @@ mod placement;
 mod rasters;
 mod rows;
 mod slots;
+mod suggest;
 mod tile;
 mod upload;
 mod validate;
@@ -27,6 +29,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 pub use dataset::Dataset;
+pub use fit::{check_model_name, name_in};
 pub use fitted::Fitted;
 pub use outcome::{Body, Outcome, Writing};
 
@@ -71,6 +74,13 @@ pub enum Operation {
         format: Format,
     },
     Compare,
+    /// `model` is as it was asked for, since a name means its version at the time of the work.
+    Append {
+        model: String,
+    },
+    Suggest {
+        model: String,
+    },
 }
 
 /// What an operation needs of the service around it. Each call may block.
@@ -98,12 +108,23 @@ impl Operation {
             Self::Tile { model, tile, style } => tile::tile(model, *tile, style, context),
             Self::Validate { model, format } => validate::validate(model, *format, body, context),
             Self::Compare => validate::compare(body, context),
+            Self::Append { model } => append::append(model, body, context),
+            Self::Suggest { model } => suggest::suggest(model, body, context),
         }
     }
 
     /// Whether the reply describes something that it stored.
     pub fn stores(&self) -> bool {
-        matches!(self, Self::Upload { .. } | Self::Fit)
+        matches!(self, Self::Upload { .. } | Self::Fit | Self::Append { .. })
+    }
+
+    /// The name, if this is an append and its model was given by one.
+    pub fn appends_to(&self) -> Option<&str> {
+        if let Self::Append { model } = self {
+            Some(&**model).filter(|name| check_model_name(Some(name)).is_ok())
+        } else {
+            None
+        }
     }
 
     pub fn format(&self) -> Format {

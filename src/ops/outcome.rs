@@ -23,11 +23,13 @@ pub struct Outcome {
     pub headers: Vec<(String, String)>,
     pub dataset: Option<Arc<Dataset>>,
     pub model: Option<Arc<Fitted>>,
+    /// The id of the dataset that `dataset` was appended to.
+    pub extended: Option<String>,
 }
 
 impl Outcome {
     pub(super) fn of(body: Body) -> Self {
-        Self { body, headers: Vec::new(), dataset: None, model: None }
+        Self { body, headers: Vec::new(), dataset: None, model: None, extended: None }
     }
 
     pub(super) fn json(reply: &impl serde::Serialize) -> Self {

@@ -15,6 +15,10 @@ use crate::ops::{Context, Dataset, Fitted};
 use crate::store::{Blob, Kind};
 use crate::wire::{Failure, Result};
 
+fn size(blobs: &[Blob]) -> u64 {
+    blobs.iter().map(|blob| blob.size).sum()
+}
+
 impl Attempt {
     pub(super) fn load(&self, kind: Kind, reference: &str) -> Result<Loaded> {
         let (store, runtime) = (&self.service.store, Handle::current());
@@ -27,15 +31,16 @@ impl Attempt {
         }
         if kind == Kind::Dataset {
             let record = runtime.block_on(store.record(kind, &id))?;
-            return self.restore(id, &record.blob, record.blob.size..record.blob.size, |table| {
+            let size = size(&record.blobs);
+            return self.restore(id, &record.blobs, size..size * record.blobs.len().min(2) as u64, |table| {
                 Ok(Loaded::Dataset(Arc::new(Dataset::restore(&record.reply, table)?)))
             });
         }
         let model = runtime.block_on(store.model(&id))?;
         let (dataset, record) = (self.dataset(&model.dataset)?, &model.record);
         let dataset = Fitted::training_data(&record.reply, dataset, self)?;
-        let bytes = Fitted::restoring_bytes(&record.reply, &model.state, record.blob.size)?;
-        self.restore(id, &record.blob, bytes, |factor| {
+        let bytes = Fitted::restoring_bytes(&record.reply, &model.state, size(&record.blobs))?;
+        self.restore(id, &record.blobs, bytes, |factor| {
             // Others may be waiting for the same load, so this task's cancellation must not end it.
             let control = Control::default();
             Ok(Loaded::Model(Arc::new(Fitted::restore(
@@ -52,14 +57,14 @@ impl Attempt {
     fn restore(
         &self,
         id: String,
-        blob: &Blob,
+        blobs: &[Blob],
         bytes: Range<u64>,
         decode: impl FnOnce(&mut dyn Read) -> Result<Loaded>,
     ) -> Result<Loaded> {
         if bytes.start > self.room() {
             return Err(Failure::too_large(bytes.start, self.room()));
         }
-        let bytes = bytes.end + blob.reading_bytes();
+        let bytes = bytes.end + blobs.iter().map(Blob::reading_bytes).sum::<u64>();
         let lane = Lane::of(Cost { flops: 0.0, bytes });
         let reserve = || if lane == Lane::Trivial { Ok(()) } else { self.reserve_for_loading(bytes) };
         // The long lane waits for memory, which it must not do while others wait for it.
@@ -72,7 +77,7 @@ impl Attempt {
             return Ok(loaded);
         }
         reserve()?;
-        let loaded = decode(&mut self.service.store.read_blob(blob))?;
+        let loaded = decode(&mut self.service.store.read_blobs(blobs))?;
         self.cache(id, &loaded);
         Ok(loaded)
     }

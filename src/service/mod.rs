@@ -14,6 +14,7 @@ mod spool;
 mod staging;
 mod submit;
 mod task;
+mod turns;
 mod upkeep;
 mod worker;
 
@@ -30,8 +31,9 @@ pub use settings::{Budget, LogFormat, Role, Settings};
 pub use spool::Content;
 pub use submit::{Answer, Submission, describe};
 
-use crate::store::{Kind, Store};
-use crate::wire::{Failure, Result};
+use crate::ops;
+use crate::store::{Doomed, Kind, Store};
+use crate::wire::{Failure, Promotion, Result};
 use lanes::Lanes;
 use memory::Memory;
 use names::Names;
@@ -48,6 +50,7 @@ pub struct Service {
     memory: Arc<Memory>,
     lanes: Lanes,
     names: Names,
+    turns: turns::Turns,
     /// By id, a lock for whoever reads it from the store.
     loading: moka::sync::Cache<String, Arc<Mutex<()>>>,
     /// Places for requests that wait here and are not yet jobs.
@@ -74,6 +77,7 @@ impl Service {
             memory: Memory::new(budget),
             lanes: Lanes::new(settings.thread_count())?,
             names: Names::new(),
+            turns: turns::Turns::default(),
             loading: moka::sync::Cache::builder().max_capacity(1000).eviction_policy(EvictionPolicy::lru()).build(),
             queue: Arc::new(Semaphore::new(settings.queue_limit as usize)),
             seats: Seats::new(),
@@ -88,6 +92,7 @@ impl Service {
         let stopping = || service.stopping.clone();
         tokio::spawn(stopping().run_until_cancelled_owned(service.clone().follow_changes()));
         tokio::spawn(stopping().run_until_cancelled_owned(service.clone().sweep()));
+        tokio::spawn(stopping().run_until_cancelled_owned(service.clone().shrink()));
         if service.settings.role != Role::Api {
             tokio::spawn(stopping().run_until_cancelled_owned(service.clone().work()));
         }
@@ -112,12 +117,34 @@ impl Service {
         self.names.resolve(&self.store, kind, reference).await
     }
 
+    /// The same, but by the store as it now stands.
+    pub async fn resolve_afresh(&self, kind: Kind, reference: &str) -> Result<String> {
+        self.names.forget();
+        self.resolve(kind, reference).await
+    }
+
     pub async fn delete(&self, kind: Kind, reference: &str) -> Result<()> {
         let id = self.store.resolve(kind, reference).await?;
-        self.store.delete(kind, &id).await?;
+        self.store.delete(Doomed::One(kind, &id)).await.map(|deleted| self.forget(&deleted))
+    }
+
+    pub async fn delete_name(&self, name: &str) -> Result<()> {
+        self.store.delete(Doomed::Name(name)).await.map(|deleted| self.forget(&deleted))
+    }
+
+    /// Gives the id that the name then stands for.
+    pub async fn promote(&self, name: &str, Promotion { model, if_current }: Promotion) -> Result<String> {
+        ops::check_model_name(Some(name))?;
+        let id = self.store.resolve(Kind::Model, &model).await.map_err(|failure| failure.pointing_at("/model"))?;
+        let deleted = self.store.promote(name, &id, if_current.as_ref().map(Option::as_deref), &ops::new_id()).await?;
+        self.forget(&deleted);
+        Ok(id)
+    }
+
+    /// After a change of the catalog.
+    fn forget(&self, deleted: &[String]) {
         self.names.forget();
-        self.memory.evict(&id);
-        Ok(())
+        deleted.iter().for_each(|id| self.memory.evict(id));
     }
 
     /// Brings the gauges up to date.

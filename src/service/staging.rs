@@ -5,7 +5,7 @@ use super::cache::Loaded;
 use super::memory::Grant;
 use crate::formats;
 use crate::ops::{Body, Fitted, Outcome};
-use crate::store::{Lease, NewDataset, NewModel, Publication, Store, StoredReply};
+use crate::store::{Lease, NewDataset, NewModel, Parts, Publication, Store, StoredReply};
 use crate::wire::{Failure, Result};
 
 pub struct Staged {
@@ -25,26 +25,47 @@ pub struct Additions {
 
 impl Staged {
     /// Blocks.
-    pub fn new(Outcome { body, headers, dataset, model }: Outcome, memory: Grant, store: &Store) -> Result<Self> {
+    pub fn new(
+        Outcome { body, headers, dataset, model, extended }: Outcome,
+        memory: Grant,
+        store: &Store,
+    ) -> Result<Self> {
         let mut additions = Additions::default();
         if let Some(dataset) = dataset {
             let (id, name, reply) = (dataset.reply.id.clone(), dataset.reply.name.clone(), json(&dataset.reply)?);
-            let table = store.write_blob(|out| Ok(formats::stored::write(&dataset.table, out)?))?;
+            let own =
+                store.write_blob(|out| Ok(formats::stored::write(&dataset.table, dataset.shared_rows(), out)?))?;
+            let table = Parts { shared: sharing(extended.as_ref(), dataset.segments.len() - 1), own };
+            let is_inline = dataset.reply.inline;
             additions.loaded.push((id.clone(), Loaded::Dataset(dataset)));
-            additions.publication.dataset = Some(NewDataset { id, name, reply, table });
+            additions.publication.dataset = Some(NewDataset { id, name, reply, table, is_inline });
         }
         if let Some(fitted) = model {
             let Fitted { reply, state, model, .. } = &*fitted;
             let factor = store.write_blob(|out| Ok(model.encode(out)?));
-            let factor = factor.inspect_err(|_| additions.discard(store))?;
+            let own = factor.inspect_err(|_| additions.discard(store))?;
+            let factor = Parts { shared: sharing(reply.parent.as_ref(), model.posterior.factor.shared_parts()), own };
             let (id, name, dataset) = (reply.id.clone(), reply.name.clone(), reply.spec.dataset.id().into());
             let rasters = reply.spec.mean.rasters.values().cloned().collect();
-            additions.publication.model =
-                Some(NewModel { id, name, dataset, rasters, reply: json(reply)?, state: json(state)?, factor });
+            additions.publication.model = Some(NewModel {
+                id,
+                name,
+                parent: reply.parent.clone(),
+                keep: reply.spec.keep,
+                dataset,
+                rasters,
+                reply: json(reply)?,
+                state: json(state)?,
+                factor,
+            });
             additions.loaded.push((reply.id.clone(), Loaded::Model(fitted)));
         }
         Ok(Self { body, headers, additions, memory })
     }
+}
+
+fn sharing(other: Option<&String>, blobs: usize) -> Option<(String, usize)> {
+    other.filter(|_| blobs > 0).map(|other| (other.clone(), blobs))
 }
 
 impl Additions {
@@ -58,15 +79,16 @@ impl Service {
         &self,
         Additions { publication, loaded }: Additions,
         memory: &mut Grant,
+        ticket: &str,
         job: Option<(&Lease, &StoredReply)>,
     ) -> Result<()> {
         if loaded.is_empty() && job.is_none() {
             return Ok(());
         }
-        self.store.publish(&publication, job).await?;
+        let deleted = self.store.publish(&publication, ticket, job).await?;
         loaded.into_iter().for_each(|(id, loaded)| memory.cache(id, &loaded));
         if publication.moves_a_name() {
-            self.names.forget();
+            self.forget(&deleted);
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ use super::memory::Rank;
 use super::spool::Content;
 use super::staging::{self, Staged};
 use super::task::Task;
+use super::turns::Turn;
 use super::{Role, Service};
 use crate::ops::{self, Body, Operation};
 use crate::store::{JobRecord, NewJob};
@@ -31,6 +32,30 @@ pub struct Submission {
     pub idempotency: Option<(String, String)>,
 }
 
+impl Submission {
+    /// Of the model that it would store.
+    async fn name(&self) -> Result<Option<String>> {
+        let (operation, body) = (self.operation.clone(), self.body.clone());
+        match operation {
+            Operation::Fit if body.len() > 1 << 16 => super::blocking(move || Ok(ops::name_in(&body))).await,
+            Operation::Fit => Ok(ops::name_in(&body)),
+            _ => Ok(operation.appends_to().map(String::from)),
+        }
+    }
+}
+
+/// Where a request stands among others.
+struct Place {
+    /// It rises with time, and is the id of any job.
+    ticket: String,
+    name: Option<String>,
+}
+
+enum Ending {
+    Published(Box<Staged>),
+    Job(Job),
+}
+
 pub enum Answer {
     Done { operation: Operation, headers: Vec<(String, String)>, content: Content },
     Pending(Job),
@@ -39,38 +64,35 @@ pub enum Answer {
 impl Service {
     pub async fn submit(self: &Arc<Self>, submission: Submission) -> Result<Answer> {
         let deadline = Instant::now() + submission.wait.unwrap_or_default();
-        if submission.wait.is_some() && submission.idempotency.is_none() {
-            let mut task = Task::of_request(self, submission.operation.clone(), submission.body.clone());
-            let status = task.status.clone();
-            let finished = tokio::select! {
-                biased;
-                ending = task.finish() => Some(ending?),
-                () = sleep_until(deadline) => None,
-                failure = self.overrun(&status) => return Err(failure),
-                () = self.stopped.cancelled() => None,
-            };
-            match finished {
-                Some(Ok(Staged { body, headers, additions, mut memory })) => {
+        let place = Place { ticket: ops::new_id(), name: submission.name().await? };
+        let turn = place.name.as_ref().map(|name| Turn::take(self, name, &place.ticket));
+        while submission.wait.is_some() && submission.idempotency.is_none() {
+            if let Some(turn) = turn.as_ref().filter(|_| submission.operation.appends_to().is_some()) {
+                let _place = self.queue.try_acquire().map_err(|_| Failure::queue_is_full())?;
+                tokio::select! {
+                    biased;
+                    ready = turn.wait() => ready?,
+                    () = sleep_until(deadline) => break,
+                    () = self.stopped.cancelled() => break,
+                }
+            }
+            match self.work_at_once(&submission, &place, deadline).await {
+                Err(failure) if self.was_overtaken(&submission.operation, &failure).await => {}
+                Err(failure) => return Err(failure),
+                Ok(Some(Ending::Published(staged))) => {
+                    let Staged { body, headers, memory, .. } = *staged;
+                    drop(turn);
                     let Submission { operation, .. } = { submission };
-                    self.publish(additions, &mut memory, None).await?;
                     let content = self.spool.hold(&operation, body, memory).await?;
                     return Ok(Answer::Done { operation, headers, content });
                 }
-                None if self.settings.role != Role::Api && !status.is_idle.load(Relaxed) => {
-                    status.is_job.store(true, Relaxed);
-                    let record = self.add_job(&submission, true).await?;
-                    let progress = status.control.fraction_done();
-                    let status = if status.is_waiting.load(Relaxed) { JobStatus::Queued } else { JobStatus::Running };
-                    let job = Job { status, progress, ..describe(&record)? };
-                    self.tasks.spawn(self.clone().tend(record, task));
-                    return Ok(Answer::Pending(job));
-                }
-                _ => {}
+                Ok(Some(Ending::Job(job))) => return Ok(Answer::Pending(job)),
+                Ok(None) => break,
             }
         }
-        let (record, wait) = (self.add_job(&submission, false).await?, submission.wait);
+        let (record, wait) = (self.add_job(&submission, &place, false).await?, submission.wait);
         // The worker will need the body's share of memory.
-        drop(submission);
+        drop((submission, turn));
         self.job_added.notify_one();
         match wait {
             None => describe(&record).map(Answer::Pending),
@@ -78,8 +100,42 @@ impl Service {
         }
     }
 
+    /// `None` if the work had better start again as a job.
+    async fn work_at_once(
+        self: &Arc<Self>,
+        submission: &Submission,
+        place: &Place,
+        deadline: Instant,
+    ) -> Result<Option<Ending>> {
+        let mut task = Task::of_request(self, submission.operation.clone(), submission.body.clone());
+        let status = task.status.clone();
+        let finished = tokio::select! {
+            biased;
+            ending = task.finish() => Some(ending?),
+            () = sleep_until(deadline) => None,
+            failure = self.overrun(&status) => return Err(failure),
+            () = self.stopped.cancelled() => None,
+        };
+        match finished {
+            Some(Ok(mut staged)) => {
+                self.publish(std::mem::take(&mut staged.additions), &mut staged.memory, &place.ticket, None).await?;
+                Ok(Some(Ending::Published(staged.into())))
+            }
+            None if self.settings.role != Role::Api && !status.is_idle.load(Relaxed) => {
+                status.is_job.store(true, Relaxed);
+                let record = self.add_job(submission, place, true).await?;
+                let progress = status.control.fraction_done();
+                let status = if status.is_waiting.load(Relaxed) { JobStatus::Queued } else { JobStatus::Running };
+                let job = Job { status, progress, ..describe(&record)? };
+                self.tasks.spawn(self.clone().tend(record, task));
+                Ok(Some(Ending::Job(job)))
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// With a key that is already taken, this gives the job that took it.
-    async fn add_job(&self, submission: &Submission, leased: bool) -> Result<JobRecord> {
+    async fn add_job(&self, submission: &Submission, place: &Place, leased: bool) -> Result<JobRecord> {
         let (store, body, idempotency) = (self.store.clone(), submission.body.clone(), submission.idempotency.clone());
         let fingerprint = move |(key, path): (String, String)| {
             let digest = Sha256::new().chain_update(path).chain_update([0]).chain_update(body).finalize();
@@ -97,7 +153,9 @@ impl Service {
         let body = submission.body.clone();
         let body = super::blocking(move || store.write_blob(|out| Ok(out.write_all(&body)?))).await?;
         let operation = staging::json(&submission.operation)?;
-        let job = NewJob { id: ops::new_id(), operation, created_at: ops::now(), body, idempotency };
+        let (name, waits) = (place.name.clone(), submission.operation.appends_to().is_some());
+        let job =
+            NewJob { id: place.ticket.clone(), operation, created_at: ops::now(), name, waits, body, idempotency };
         match self.store.add_job(&job, leased, self.settings.queue_limit).await {
             Err(failure) if failure.code == Code::QueueFull => {
                 self.job_with_key(job.idempotency.as_ref(), &submission.operation).await?.ok_or(failure)

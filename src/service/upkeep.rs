@@ -25,6 +25,14 @@ impl Service {
         }
     }
 
+    /// Many small deletes share one such step.
+    pub(super) async fn shrink(self: Arc<Self>) {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            self.store.shrink().await.ok();
+        }
+    }
+
     pub(super) async fn sweep(self: Arc<Self>) {
         let ttl = Duration::from_secs(self.settings.result_ttl.into());
         loop {

@@ -90,13 +90,26 @@ impl Service {
         };
         drop(task);
         match outcome {
-            Ok(None) => self.job_ended.notify_waiters(),
+            Ok(None) => self.announce_end(),
             Ok(Some(obstacle)) => {
                 self.store.release(lease, true).await.ok();
                 self.seats.put_off(&lease.job, obstacle);
             }
+            Err(failure)
+                if let Ok(operation) = submit::operation(&record)
+                    && self.was_overtaken(&operation, &failure).await =>
+            {
+                self.store.release(lease, true).await.ok();
+                self.job_added.notify_one();
+            }
             Err(failure) => self.give_up(&record, failure).await,
         }
+    }
+
+    /// An append may have waited for this job.
+    fn announce_end(&self) {
+        self.job_ended.notify_waiters();
+        self.job_added.notify_one();
     }
 
     /// Ends once the task has worked for as long as it may. Waiting for its turn does not count.
@@ -118,7 +131,8 @@ impl Service {
         // The thread holds the memory, since it writes on if this is dropped.
         let written = super::blocking(move || Ok((store.write_blob(|out| Ok(body.write(out)?))?, memory))).await;
         let (body, mut memory) = written.inspect_err(|_| additions.discard(&self.store))?;
-        self.publish(additions, &mut memory, Some((&record.lease, &StoredReply { body, headers }))).await?;
+        self.publish(additions, &mut memory, &record.lease.job, Some((&record.lease, &StoredReply { body, headers })))
+            .await?;
         self.store.discard_blob(&record.blob);
         Ok(())
     }
@@ -133,7 +147,7 @@ impl Service {
             _ => self.store.fail(lease, &failure).await,
         };
         written.ok();
-        self.job_ended.notify_waiters();
+        self.announce_end();
     }
 }
 

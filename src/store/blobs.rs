@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Cursor, Read, Write};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -20,12 +21,12 @@ const IN_FLIGHT: usize = 3;
 const HELD_BYTES: usize = 256 << 10;
 /// A chunk in transit, with the driver's copies of it.
 pub const TRANSFER_BYTES: u64 = 3 * CHUNK_BYTES as u64;
-const NAMED_BLOBS: &str =
-    "SELECT blob_id FROM datasets UNION ALL SELECT blob_id FROM models UNION ALL SELECT blob_id FROM jobs";
+pub(super) const NAMED_BLOBS: &str = "SELECT blob_id FROM datasets UNION ALL SELECT blob_id FROM models
+    UNION ALL SELECT blob_id FROM segments UNION ALL SELECT blob_id FROM jobs";
 
 #[derive(Clone)]
 pub struct Blob {
-    id: String,
+    pub(super) id: String,
     pub size: u64,
     /// The last chunk, if it is yet to be stored.
     held: Option<Bytes>,
@@ -173,6 +174,11 @@ impl Store {
         Reader { pipeline: Pipeline::new(self, blob.clone()), chunk: Cursor::default() }
     }
 
+    /// The same for several, one after the other.
+    pub fn read_blobs(&self, blobs: &[Blob]) -> Box<dyn Read> {
+        blobs.iter().fold(Box::new(io::empty()), |earlier, blob| Box::new(earlier.chain(self.read_blob(blob))))
+    }
+
     async fn chunk(self, id: String, position: i64) -> io::Result<Vec<u8>> {
         let damage = || format!("chunk {position} of blob {id} is missing or damaged");
         let chunk = self.sound_chunk(&id, position).await.map_err(io::Error::other)?;
@@ -204,8 +210,26 @@ impl Store {
 
     /// In the background, and chunk by chunk so that no write is long. The sweep takes what this misses.
     pub fn discard_blob(&self, blob: &Blob) {
-        let (store, blob) = (self.clone(), blob.clone());
-        tokio::spawn(async move { store.delete_chunks(&blob).await });
+        self.discard_blobs(vec![blob.clone()]);
+    }
+
+    pub(super) fn discard_blobs(&self, mut blobs: Vec<Blob>) {
+        // The newest lie at the end of SQLite's file.
+        blobs.sort_by(|a, b| b.id.cmp(&a.id));
+        let store = self.clone();
+        tokio::spawn(async move {
+            for blob in &blobs {
+                store.delete_chunks(blob).await.ok();
+            }
+        });
+    }
+
+    /// Gives the disk what deletes have freed.
+    pub async fn shrink(&self) -> Result<()> {
+        if self.has_freed.swap(false, Relaxed) && self.engine.sqlite().is_some() {
+            self.writer.run_alone(sqlite::CHECKPOINT).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn delete_chunks(&self, blob: &Blob) -> Result<()> {
@@ -214,10 +238,8 @@ impl Store {
             let delete = Query::new("DELETE FROM chunks WHERE blob_id = $1 AND position = $2");
             self.amend(&[delete.text(&blob.id).integer(position)]).await?;
         }
-        if blob.is_large() && self.engine.sqlite().is_some() {
-            self.writer.run_alone(sqlite::CHECKPOINT).await?;
-        }
-        Ok(())
+        self.has_freed.store(true, Relaxed);
+        if blob.is_large() { self.shrink().await } else { Ok(()) }
     }
 
     /// Deletes blobs that no row names and that nobody has written to for a while.

@@ -11,8 +11,8 @@ use super::query::Value;
 use super::{Blob, Intent, Query, Store, Transaction};
 use crate::wire::{Code, Failure, JobStatus, Result};
 
-const LEASE_MS: i64 = 10_000;
-/// Of `operation` and of the blob. Format 2 adds to the options of an upload.
+pub(super) const LEASE_MS: i64 = 10_000;
+/// Of `operation` and of the blob. Format 2 adds appends, and options of an upload.
 const FORMAT_VERSION: i64 = 2;
 /// Jobs that nobody holds. Those of a later release's format are left to that release.
 const FREE_JOBS: &str = "SELECT id FROM jobs WHERE ended_at IS NULL AND lease_until < @now AND format_version <= $1";
@@ -29,6 +29,10 @@ pub struct NewJob {
     pub operation: String,
     pub created_at: String,
     pub body: Blob,
+    /// Of the model that it fits or appends to.
+    pub name: Option<String>,
+    /// Whether it comes after earlier work on that name.
+    pub waits: bool,
     /// The key, and a digest of the request that came with it.
     pub idempotency: Option<(String, String)>,
 }
@@ -95,15 +99,16 @@ impl Transaction {
         // The update changes nothing, but a role that could never end the job is then refused at once.
         let insert = Query::new(format!(
             "INSERT INTO jobs (id, format_version, operation, created_at, status, progress, attempt, lease_until,
-                               idempotency_key, fingerprint, blob_id, blob_size)
-             SELECT $1, $2, $3, $4, 'queued', 0, $5, $5 * (@now + $6), $7, $8, $9, $10 WHERE ({OPEN_JOBS}) < $11
+                               idempotency_key, fingerprint, blob_id, blob_size, name, waits)
+             SELECT $1, $2, $3, $4, 'queued', 0, $5, $5 * (@now + $6), $7, $8, $9, $10, $12, $13 WHERE ({OPEN_JOBS}) < $11
              ON CONFLICT (idempotency_key) DO UPDATE SET attempt = 0 WHERE false RETURNING *"
         ));
         let (key, fingerprint) = job.idempotency.clone().unzip();
         let insert = insert.text(&job.id).integer(FORMAT_VERSION).text(&job.operation).text(&job.created_at);
         let insert =
             insert.integer(leased.into()).integer(LEASE_MS).bind(Value::Text(key)).bind(Value::Text(fingerprint));
-        let rows = self.run(&insert.blob(&job.body).integer(queue_limit.into())).await?;
+        let insert = insert.blob(&job.body).integer(queue_limit.into()).bind(Value::Text(job.name.clone()));
+        let rows = self.run(&insert.integer(job.waits.into())).await?;
         JobRecord::of(rows.first().ok_or_else(Failure::queue_is_full)?)
     }
 
@@ -129,7 +134,13 @@ impl Store {
 
     /// Oldest first. Looking before claiming keeps an idle server from writing.
     pub async fn free_jobs(&self) -> Result<Vec<String>> {
-        let rows = self.read(Query::new(format!("{FREE_JOBS} ORDER BY id")).integer(FORMAT_VERSION)).await?;
+        let is_behind = super::turns::is_behind("jobs.name", "jobs.id");
+        let rows = self
+            .read(
+                Query::new(format!("{FREE_JOBS} AND NOT (waits = 1 AND {is_behind}) ORDER BY id"))
+                    .integer(FORMAT_VERSION),
+            )
+            .await?;
         rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 

@@ -3,6 +3,7 @@
 mod address;
 mod blobs;
 mod catalog;
+mod changes;
 mod connection;
 mod errors;
 mod jobs;
@@ -10,9 +11,11 @@ mod pool;
 mod postgres;
 mod query;
 mod sqlite;
+mod turns;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use sqlx::Row;
@@ -20,7 +23,8 @@ use sqlx::any::AnyRow;
 use tokio::sync::Semaphore;
 
 pub use blobs::Blob;
-pub use catalog::{Kind, NewDataset, NewModel, Publication};
+pub use catalog::Kind;
+pub use changes::{Doomed, NewDataset, NewModel, Parts, Publication};
 pub use jobs::{JobRecord, Lease, NewJob, StoredReply};
 
 use crate::wire::{Code, Failure, Result};
@@ -38,6 +42,8 @@ pub struct Store {
     writer: Arc<Pool>,
     /// For large chunks on their way in or out.
     transfers: Arc<Semaphore>,
+    /// Whether SQLite has freed pages that its files still hold.
+    has_freed: Arc<AtomicBool>,
 }
 
 impl Store {
@@ -53,7 +59,7 @@ impl Store {
         let reader = if url.is_some() { writer.clone() } else { pool(4) };
         // Some connections stay free for small queries.
         let transfers = Arc::new(Semaphore::new((memory / blobs::TRANSFER_BYTES).clamp(1, 6) as usize));
-        Ok(Self { engine, reader, writer, transfers })
+        Ok(Self { engine, reader, writer, transfers, has_freed: Arc::default() })
     }
 
     pub fn engine(&self) -> &'static str {
@@ -90,11 +96,16 @@ impl Store {
         row.ok_or_else(|| Failure::not_found(kind, reference))
     }
 
-    /// For updates and deletes. A disk that proves full frees its reserve, so they get a second try.
+    /// For updates and deletes.
     async fn amend(&self, queries: &[Query]) -> Result<Vec<AnyRow>> {
-        match self.writer.run(Intent::Amend, queries).await {
-            Err(failure) if failure.code == Code::StorageFull => self.writer.run(Intent::Amend, queries).await,
-            outcome => outcome,
-        }
+        again_if_full(|| self.writer.run(Intent::Amend, queries)).await
+    }
+}
+
+/// A disk that proves full frees its reserve, so what adds nothing gets a second try.
+async fn again_if_full<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
+    match attempt().await {
+        Err(failure) if failure.code == Code::StorageFull => attempt().await,
+        outcome => outcome,
     }
 }

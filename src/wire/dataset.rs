@@ -36,6 +36,10 @@ pub enum Markers {
 }
 
 impl Markers {
+    pub fn none() -> Self {
+        Self::One(Literal::Text("none".into()))
+    }
+
     pub fn list(&self) -> &[Literal] {
         match self {
             Self::One(marker) => std::slice::from_ref(marker),
@@ -59,6 +63,8 @@ pub struct DatasetOptions {
     pub sheet: Option<String>,
     /// Of a GeoPackage or a zip archive that holds several.
     pub layer: Option<String>,
+    /// Deletes it with the last model that uses it, as if it had come within that model's spec.
+    pub inline: Option<bool>,
     /// Settles numbers such as `1,250`, where the file does not.
     #[param(inline)]
     pub decimal: Option<Decimal>,
@@ -76,6 +82,12 @@ pub struct DatasetReply {
     pub created_at: String,
     pub row_count: usize,
     pub columns: Vec<ColumnSummary>,
+    /// Whether it goes with the last model that uses it.
+    #[serde(default)]
+    pub inline: bool,
+    /// As it was declared. It holds for appended rows too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nodata: Option<Markers>,
     /// Of a raster, whose rows are its cells and whose columns are its bands.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raster: Option<GridReply>,

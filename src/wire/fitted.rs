@@ -12,6 +12,9 @@ pub struct ModelReply {
     pub id: String,
     pub name: Option<String>,
     pub created_at: String,
+    /// The model that it was appended to, which may since have been deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     /// The request, with every default filled in and every parameter a number.
     pub spec: ModelSpec,
     /// With a CRS, the unit of lengths along its two inputs: `metre`, `foot`, `US survey foot` and so on.
@@ -63,7 +66,7 @@ pub struct VariogramShape {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Estimated {
     /// Its place in `spec`.
     pub pointer: String,
@@ -72,7 +75,7 @@ pub struct Estimated {
     pub posterior: Option<PosteriorSummary>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct PosteriorSummary {
     pub mean: f64,
     pub sd: f64,
@@ -82,7 +85,7 @@ pub struct PosteriorSummary {
     pub effective_sample_size: Option<f64>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Candidate {
     pub description: String,
     /// The negative log posterior on the rows that were compared, plus a penalty for each feature.

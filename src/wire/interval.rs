@@ -45,6 +45,20 @@ impl Interval {
         }
     }
 
+    /// From `low` in whole steps up to `high`, both included. At most `most` are allowed.
+    pub fn steps(&self, [low, high]: [f64; 2], is_of_times: bool, most: usize, pointer: &str) -> Result<Vec<f64>> {
+        let length = self.length(is_of_times, pointer)?;
+        let count = super::limits::within(((high - low) / length) as usize, 0, most, "steps", pointer)?;
+        let values = (0..).map_while(|steps| self.after(low, steps)).take(count + 2);
+        let values: Vec<f64> =
+            values.take_while(|value| *value <= high + 1e-6 * length).map(|value| value.min(high)).collect();
+        if values.is_empty() {
+            Err(Failure::invalid(pointer, "the end lies before the start, or outside the calendar"))
+        } else {
+            Ok(values)
+        }
+    }
+
     /// So many of it after `start`. Months and years follow the calendar. `None` if that leaves the calendar.
     pub fn after(&self, start: f64, count: i64) -> Option<f64> {
         match self {

@@ -30,6 +30,7 @@ pub const LAYERS: usize = 100_000;
 /// Of a GeoTIFF.
 pub const BANDS: usize = 65_535;
 pub const BLOCK_POINTS: usize = 4096;
+pub const SUGGESTIONS: usize = 1000;
 pub const FOLDS: usize = 1000;
 pub const BINS: usize = 1000;
 pub const COMPARED_MODELS: usize = 50;

@@ -24,8 +24,10 @@ use crate::gp::solver::{Method, NEIGHBOURS};
     "dataset": {"columns": {"x": [0, 1, 2, 3, 4, 5], "y": [0.1, 0.8, 0.9, 0.1, -0.8, -1.0]}}
 }))]
 pub struct ModelSpec {
-    /// In a URL, a name stands for the newest model that has it.
+    /// In a URL, a name stands for the model that was last asked for under it.
     pub name: Option<String>,
+    /// Deletes all but so many versions of the name.
+    pub keep: Option<usize>,
     pub dataset: DatasetSource,
     /// Picks rows by the values of their columns.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]

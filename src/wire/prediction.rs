@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::{At, Block, GridReply, Warning};
+use super::{At, Block, GridReply, Literal, Warning};
 use crate::formats::Table;
 
 /// Lines of a grid's first output, for `format=geojson`. Give one of the two fields.
@@ -94,6 +94,8 @@ pub struct Estimates {
     /// The id of the model that answered.
     pub model: String,
     pub grid: Option<GridReply>,
+    /// Of a range: the input at each step.
+    pub range: Option<Vec<Literal>>,
     /// Of a simulation.
     pub seed: Option<u64>,
     #[schema(value_type = Option<Vec<Option<f64>>>)]

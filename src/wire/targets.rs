@@ -10,10 +10,11 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{Interval, Literal};
+use crate::formats::json::{Columns, Records};
 use crate::formats::{Cell, Texts, time};
 use crate::geo::{Crs, Grid};
 
-/// Exactly one of `points`, `dataset`, `grid` and `regions`.
+/// Exactly one of `points`, `records`, `columns`, `dataset`, `range`, `grid` and `regions`.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `points`, `dataset`, `grid` or `regions`")]
 pub struct At {
@@ -22,6 +23,13 @@ pub struct At {
     pub points: Option<PointList>,
     /// A dataset's id or name. Columns are found by name, and rows that lack a value give null.
     pub dataset: Option<String>,
+    /// Rows with a value for each input and covariate, by name.
+    #[schema(value_type = Option<Vec<HashMap<String, Value>>>)]
+    pub records: Option<Records>,
+    /// The same, with a list for each name.
+    #[schema(value_type = Option<HashMap<String, Vec<Value>>>)]
+    pub columns: Option<Columns>,
+    pub range: Option<Range>,
     pub grid: Option<GridSpec>,
     /// GeoJSON polygons, or the id of a dataset of them. The answer is the mean over each feature.
     #[schema(value_type = Option<Polygons>)]
@@ -31,9 +39,18 @@ pub struct At {
     /// For external drift: a value for each point, cell or region. Null gives null.
     #[serde(default)]
     pub covariates: IndexMap<String, Vec<Option<Coordinate>>>,
-    /// For a grid or regions: the value of each input that they do not span.
+    /// For a range, a grid or regions: the value of each input that they do not span.
     #[serde(default)]
     pub fixed: IndexMap<String, Coordinate>,
+}
+
+/// Even steps along the one input that `fixed` leaves out. Both ends are included.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `from`, `to` and `step`")]
+pub struct Range {
+    pub from: Coordinate,
+    pub to: Coordinate,
+    pub step: Interval,
 }
 
 /// Only for the description: such a field is read once its system is known.

@@ -48,17 +48,19 @@ def test_the_glacier_example_maps_what_it_simulates(story):
     assert (share[mean > 4] > 0.5).all() and (share[mean < 2] < 0.5).all()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/formats.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guide.md", "docs/formats.md", "docs/living-models.md", "docs/python.md"]
+)
 def test_the_manuals_examples_run(page, story):
     text = (ROOT / page).read_text().replace("localhost:8080", URL.removeprefix("http://"))
     if not (story / "examples").exists():
         (story / "examples").symlink_to(ROOT / "examples")
     script = "".join(block for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL) if "curl" in block)
     strict = 'set -euo pipefail\ncurl() { command curl --fail-with-body "$@"; }\n'
-    assert script
+    program = "".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    assert script or program
     subprocess.run(["bash", "-c", strict + script], cwd=story, check=True)
-    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        subprocess.run([sys.executable, "-c", block], cwd=story, check=True)
+    subprocess.run([sys.executable, "-c", program], cwd=story, check=True)
 
 
 def test_gdal_reads_the_geotiff(story):

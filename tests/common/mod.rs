@@ -61,7 +61,9 @@ impl Store {
                     format!("BEGIN; SET LOCAL search_path = {}; {statements}; COMMIT", self.schema)
                 ),
                 None => run!(
-                    SqliteConnectOptions::new().filename(self.folder.path().join("kriged.sqlite")),
+                    SqliteConnectOptions::new()
+                        .filename(self.folder.path().join("kriged.sqlite"))
+                        .create_if_missing(true),
                     format!("BEGIN; {statements}; COMMIT")
                 ),
             }
@@ -69,6 +71,25 @@ impl Store {
     }
 
     /// The same database, by way of this store's schema.
+    /// A store with the schema of release 0.2.0 and these rows, as that release left it.
+    pub fn of_first_format(rows: &str) -> Arc<Self> {
+        let store = Self::new();
+        let (all, bytes) = if store.is_postgres() {
+            (sqlx::migrate!("migrations/postgres"), "BYTEA")
+        } else {
+            (sqlx::migrate!("migrations/sqlite"), "BLOB")
+        };
+        let first = all.iter().next().unwrap();
+        let checksum: String = first.checksum.iter().map(|byte| format!("{byte:02x}")).collect();
+        let script = format!(
+            "{}; CREATE TABLE _sqlx_migrations (version BIGINT PRIMARY KEY, description TEXT, installed_on TIMESTAMP, success BOOLEAN, checksum {bytes}, execution_time BIGINT);
+             INSERT INTO _sqlx_migrations VALUES (1, 'initial', NULL, TRUE, X'{checksum}', 0); {rows}",
+            first.sql.as_str()
+        );
+        store.sql(&if store.is_postgres() { script.replace("X'", "'\\x") } else { script });
+        store
+    }
+
     pub fn within_schema(&self, url: &str) -> String {
         format!("{url}{}options=-c%20search_path%3D{}", if url.contains('?') { '&' } else { '?' }, self.schema)
     }

@@ -4,6 +4,7 @@
 mod common;
 
 mod access;
+mod appending;
 mod archives;
 mod categories;
 mod choosing;
@@ -22,6 +23,7 @@ mod likelihoods;
 mod limits;
 #[cfg(target_os = "linux")]
 mod memory;
+mod names;
 mod observing;
 mod peers;
 mod periods;
@@ -34,6 +36,7 @@ mod refusals;
 mod results;
 mod signal;
 mod storage;
+mod suggesting;
 mod systems;
 mod tiles;
 mod times;

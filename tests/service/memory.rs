@@ -56,7 +56,7 @@ fn models_count_while_they_are_read_back_and_while_they_are_used() {
     // Copies under other ids, which together are several times the limit.
     let copy = |number: usize| {
         format!(
-            "INSERT INTO models SELECT id || '-{number}', name, dataset_id, reply, state, blob_id, blob_size FROM models WHERE length(id) = 36"
+            "INSERT INTO models SELECT id || '-{number}', dataset_id, reply, state, blob_id, blob_size FROM models WHERE length(id) = 36"
         )
     };
     store.sql(&(0..10).map(copy).collect::<Vec<_>>().join(";"));

@@ -81,7 +81,7 @@ fn draws_agree_with_predictions_at_points_blocks_and_regions() {
             json!({"at": {"regions": triangle}}),
         ] {
             let predicted = server.ask(&model, "predict", asked.clone());
-            (asked["count"], asked["seed"], asked["outputs"]) = (json!(20_000), json!(1), json!(["mean", "sd"]));
+            (asked["count"], asked["seed"], asked["outputs"]) = (json!(4000), json!(1), json!(["mean", "sd"]));
             let drawn = server.ask(&model, "simulate", asked.clone());
             for (place, sd) in numbers(&predicted["sd"]).into_iter().enumerate() {
                 let gap = |field: &str| (numbers(&drawn[field])[place] - numbers(&predicted[field])[place]).abs() / sd;

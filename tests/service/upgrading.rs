@@ -6,11 +6,10 @@ use serde_json::{Value, json};
 use crate::common::*;
 
 fn on_the_first_format() -> (Server, Value) {
-    let store = Store::new();
+    let store = Store::of_first_format(include_str!("format-1.sql"));
     // The stored jobs must not expire, however old they grow.
     let server = store.serve(&["--result-ttl", &u32::MAX.to_string()]);
-    let rows = include_str!("format-1.sql");
-    store.sql(&if store.is_postgres() { rows.replace("X'", "'\\x") } else { rows.to_owned() });
+
     (server, serde_json::from_str(include_str!("format-1.json")).unwrap())
 }
 
@@ -27,6 +26,7 @@ fn datasets_and_models_of_the_first_format_give_the_same_answers() {
         assert_near(&json!([now["mean"], now["sd"]]), &json!([then["mean"], then["sd"]]), 1e-5);
     }
     assert!(!server.log().contains("damaged"));
+    assert_eq!(server.get("/v1/datasets/wells").json(200)["id"], expected["keyed_upload"]);
 }
 
 #[test]

@@ -62,13 +62,16 @@ impl<T: Real> Cholesky<T> {
 
     /// Multiplies by `(L Lᵀ)⁻¹`, on one thread.
     pub fn solve(&self, mut rhs: ViewMut<T>, progress: Progress) -> Result<()> {
-        self.whiten(rhs.view_mut(), 0, progress)?;
+        self.whiten(rhs.view_mut(), 0, progress).map(|()| self.solve_transposed(rhs))
+    }
+
+    /// Multiplies by `L⁻ᵀ`, on one thread.
+    pub fn solve_transposed(&self, mut rhs: ViewMut<T>) {
         for (start, top, below) in self.blocks().rev() {
             let (mut head, tail) = rhs.slice_mut(s![start.., ..]).split_at(Axis(0), top.nrows());
             linalg::multiply_add(head.view_mut(), -1.0, below.t(), tail.view());
             linalg::solve_lower_transposed(top, head);
         }
-        Ok(())
     }
 
     /// `L · white`, on one thread.

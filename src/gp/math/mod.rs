@@ -1,9 +1,11 @@
 //! Numerical tools that know nothing of Gaussian processes.
 
+pub mod bordered;
 pub mod cholesky;
 pub mod linalg;
 pub mod neighbours;
 pub mod optimise;
+pub mod parts;
 pub mod precision;
 pub mod quadrature;
 pub mod random;

@@ -4,9 +4,10 @@
 //! may grow more precise on the way. A vector holds a weight for each row, and then the trend's coefficients in the
 //! units of `Posterior::solved`.
 
+use super::Correction;
 use crate::gp::math::{linalg, simd};
 use crate::gp::summation::Summation;
-use crate::gp::{Error, Posterior, Progress, Result};
+use crate::gp::{Error, Posterior, Progress, Result, Supports};
 
 #[derive(Clone)]
 pub struct Conjugate<'a> {
@@ -69,6 +70,19 @@ impl<'a> Conjugate<'a> {
     pub fn restate(&mut self, summation: &Summation, progress: Progress) -> Result<()> {
         let product = self.multiply(summation, &self.solution, progress)?;
         self.residual = self.posterior.values().iter().zip(product).map(|(value, sum)| value - sum).collect();
+        self.precondition(progress)
+    }
+
+    /// Goes on from the correction of the first rows, whose residuals are known without a product.
+    pub fn resume(&mut self, earlier: &Posterior, correction: &Correction, progress: Progress) -> Result<()> {
+        let (known, points) = (correction.weights.len(), &self.posterior.factor.system().prior.points);
+        self.solution[..known].copy_from_slice(&correction.weights);
+        let (own, new) = self.residual.split_at_mut(known);
+        simd::add_scaled(own, -1.0, earlier.values());
+        simd::add_scaled(own, 1.0, linalg::column(&correction.rest.values, 0));
+        add_trend(own, 1.0, &earlier.solved.values, &correction.trend);
+        let sums = correction.at(&Supports::points(points.slice(known..points.len())), progress)?;
+        simd::add_scaled(new, -1.0, linalg::column(&sums, 0));
         self.precondition(progress)
     }
 

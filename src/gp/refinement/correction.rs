@@ -65,11 +65,19 @@ impl Correction {
         Ok(parts.into_iter().try_for_each(|values| codec::write(out, values))?)
     }
 
-    pub fn decode(prior: &Prior, input: &mut dyn Read, progress: Progress) -> Result<Self> {
+    /// The precision of its sums, and its lists.
+    pub fn read(input: &mut dyn Read) -> Result<(usize, [Vec<f64>; 4])> {
         let mut precision = [0u64];
         codec::read_into(input, &mut precision)?;
-        let parts = [codec::read(input)?, codec::read(input)?, codec::read(input)?, codec::read(input)?];
-        let summation = Summation::new(prior, precision[0] as usize)
+        Ok((
+            precision[0] as usize,
+            [codec::read(input)?, codec::read(input)?, codec::read(input)?, codec::read(input)?],
+        ))
+    }
+
+    pub fn decode(prior: &Prior, input: &mut dyn Read, progress: Progress) -> Result<Self> {
+        let (precision, parts) = Self::read(input)?;
+        let summation = Summation::new(prior, precision)
             .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "the stored weights cannot be summed"))?;
         Self::from_parts(Arc::new(summation), parts, progress)
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use correction::Correction;
 
-use super::math::{linalg, random};
+use super::math::{linalg, random, simd};
 use super::probes::{self, Probes};
 use super::solver::{Cost, Method, Prior, Spread};
 use super::summation::{self, Summation};
@@ -26,6 +26,8 @@ const GOAL: f64 = 2e-3;
 /// usually the last.
 const FIRST_REDUCTION: f64 = 0.015;
 const REDUCTION: f64 = 0.1;
+/// The same for what appended rows add to it.
+const APPENDED_REDUCTION: f64 = 0.05;
 /// The error at a target may fall more slowly than that, by this factor.
 const LAG: f64 = 3.0;
 const STEPS_IN_A_ROUND: usize = 60;
@@ -198,6 +200,25 @@ impl Posterior {
             correction.into_iter().for_each(|correction| self.correct(correction));
         }
         Ok(self)
+    }
+
+    /// Of the rows of `earlier` and then more. Only what those add needs solving. `None` if that fails.
+    pub fn refined_after(mut self, earlier: &Self, progress: Progress) -> Result<Option<Self>> {
+        let Some(known) = earlier.correction() else { return Ok(Some(self)) };
+        let prior = &self.factor.system().prior;
+        let Some(summation) = Summation::new(prior, known.summation.precision) else { return Ok(None) };
+        let (mut state, mut flops) = (Conjugate::new(&self), LONGEST_PRODUCTS * summation::most_flops(&prior.points));
+        state.resume(earlier, known, progress)?;
+        let left = simd::dot(linalg::column(&known.rest.values, 0), linalg::column(&known.rest.weights, 0)).abs();
+        // What the approximation makes of the rest is itself good to a few percent.
+        let goal = left + (APPENDED_REDUCTION.powi(2) * (state.size() - left)).max(GOAL);
+        round(&mut state, &summation, goal, &mut flops, progress)?;
+        if state.size() > goal {
+            return Ok(None);
+        }
+        let correction = Correction::new(&self, &state, Arc::new(summation), progress)?;
+        self.correct(correction);
+        Ok(Some(self))
     }
 
     /// Of the same rows at nearly the same parameters as `like`, whose weights are a good start.

@@ -51,6 +51,11 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
+    /// Of Gaussian rows, as it was measured before.
+    pub fn known(method: Method, mean_error: f64, sd_error: f64) -> Self {
+        Self { method, mean_error, sd_error, from_inference: 0.0, is_provisional: false }
+    }
+
     /// With what refinement measured on all the rows. If windows made too little of the means' error, they did so of the sds'.
     pub fn refined(self, errors: Option<MeanErrors>) -> Self {
         let Some(MeanErrors { before, after }) = errors else { return self };

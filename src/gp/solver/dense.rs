@@ -8,30 +8,39 @@ use rayon::prelude::*;
 use super::jitter::LEAST_SINGLE_PIVOT;
 use super::{Cost, Factor, Kriged, Prior, Solved, Solver, Spread, System, exact};
 use crate::gp::kernel::Evaluator;
-use crate::gp::math::cholesky::Cholesky;
+use crate::gp::math::bordered::Bordered;
 use crate::gp::math::linalg::Matrix;
 use crate::gp::math::precision::Rounding;
 use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{simd, stats};
-use crate::gp::{Progress, Result, Supports, codec};
+use crate::gp::{Progress, Result, Supports};
 
 pub struct Dense;
 
 struct DenseFactor {
     system: System,
-    cholesky: Cholesky,
+    cholesky: Bordered,
+}
+
+/// Among the rows from `first` on.
+fn covariance(
+    System { prior: Prior { points, kernel }, noise }: &System,
+    first: usize,
+    progress: Progress,
+) -> Result<Triangle> {
+    let mut covariance: Triangle =
+        Supports::points(points.slice(first..points.len())).prior_covariance(kernel, Rounding::NONE, progress)?;
+    (first..points.len()).for_each(|row| covariance.column_mut(row - first)[0] += noise.of_row(row));
+    Ok(covariance)
 }
 
 impl Solver for Dense {
     fn factor(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
-        let data = Supports::points((*system.prior.points).clone());
-        let mut covariance: Triangle =
-            data.prior_covariance(&system.prior.kernel, Rounding::NONE, progress.part(0.0, 0.1))?;
-        (0..data.len()).for_each(|row| covariance.column_mut(row)[0] += system.noise.of_row(row));
+        let covariance = covariance(system, 0, progress.part(0.0, 0.1))?;
         let variances = covariance.diagonal();
         let cholesky = covariance.cholesky(progress.part(0.1, 1.0))?;
         super::jitter::require_pivots(cholesky.0.diagonal(), variances)?;
-        Ok(Box::new(DenseFactor { system: system.clone(), cholesky }))
+        Ok(Box::new(DenseFactor { system: system.clone(), cholesky: Bordered::new(cholesky) }))
     }
 }
 
@@ -44,11 +53,7 @@ pub fn cost(system: &System) -> Cost {
 }
 
 pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
-    let mut lower = Triangle::zeros(system.prior.points.len());
-    for column in 0..lower.size() {
-        codec::read_into(input, lower.column_mut(column))?;
-    }
-    Ok(Box::new(DenseFactor { system: system.clone(), cholesky: Cholesky(lower) }))
+    Ok(Box::new(DenseFactor { system: system.clone(), cholesky: Bordered::decode(system.prior.points.len(), input)? }))
 }
 
 impl Factor for DenseFactor {
@@ -57,7 +62,7 @@ impl Factor for DenseFactor {
     }
 
     fn log_determinant(&self) -> f64 {
-        self.cholesky.log_determinant()
+        self.cholesky.corners().map(|corner| corner.log_determinant()).sum()
     }
 
     fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix> {
@@ -70,7 +75,7 @@ impl Factor for DenseFactor {
     fn gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()> {
         let System { prior: Prior { points, kernel }, noise } = &self.system;
         // Each derivative is ½ Σ (WWᵀ − K⁻¹) ∘ dK, so no matrix of derivatives is ever formed.
-        let mut excess = self.cholesky.inverse(progress)?;
+        let mut excess = self.cholesky.whole(progress)?.inverse(progress)?;
         excess.add_gram(-1.0, solved.weights.t(), progress.silent())?;
         let trace: f64 = excess.diagonal().iter().enumerate().map(|(row, entry)| noise.share(row) * entry).sum();
         (0..excess.size()).for_each(|index| excess.column_mut(index)[0] *= 0.5);
@@ -90,11 +95,11 @@ impl Factor for DenseFactor {
     }
 
     fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>> {
-        self.cholesky.inverse_diagonal(progress)
+        self.cholesky.whole(progress)?.inverse_diagonal(progress)
     }
 
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
-        exact::krige(&self.system, &|cross| self.cholesky.whiten(cross, 0, progress), targets, solved, spread, progress)
+        exact::krige(&self.system, &|cross| self.cholesky.whiten(cross, progress), targets, solved, spread, progress)
     }
 
     fn rounded_covariance(
@@ -107,12 +112,12 @@ impl Factor for DenseFactor {
         let largest = stats::span(&kernel.variances(points)).1.max(rounding.unit);
         // Beside few targets, a rounded copy of the factor would take more memory than it saves.
         if 2 * targets.len() < points.len()
-            || self.cholesky.least_pivot() < LEAST_SINGLE_PIVOT * largest
+            || self.cholesky.corners().any(|corner| corner.least_pivot() < LEAST_SINGLE_PIVOT * largest)
             || largest > 4.0 * rounding.unit
         {
             return Ok(None);
         }
-        let rounded = self.cholesky.rounded(rounding, progress.silent())?;
+        let rounded = self.cholesky.whole(progress)?.rounded(rounding, progress.silent())?;
         exact::covariance_given(&self.system, &|cross| rounded.whiten(cross, 0, progress), targets, rounding, progress)
             .map(Some)
     }
@@ -121,11 +126,28 @@ impl Factor for DenseFactor {
         exact::cost(&self.system, (self.system.prior.points.len() as f64).powi(2), targets, points, spread)
     }
 
+    fn extended(&self, system: &System, progress: Progress) -> Result<Option<Box<dyn Factor>>> {
+        let (Prior { points, kernel }, first) = (&system.prior, self.cholesky.size());
+        let (cross, own) = (
+            kernel.matrix(&self.system.prior.points, &points.slice(first..points.len())),
+            covariance(system, first, progress.silent())?,
+        );
+        let variances = own.diagonal();
+        let cholesky = self.cholesky.extended(cross, own, progress)?;
+        let pivots = cholesky.corners().last().map_or(Vec::new(), |corner| corner.0.diagonal());
+        super::jitter::require_pivots(pivots[pivots.len() - variances.len()..].to_vec(), variances)?;
+        Ok(Some(Box::new(Self { system: system.clone(), cholesky })))
+    }
+
+    fn shared_parts(&self) -> usize {
+        self.cholesky.blocks() - 1
+    }
+
     fn encode(&self, out: &mut dyn Write) -> Result<()> {
-        Ok((0..self.cholesky.0.size()).try_for_each(|column| codec::write(out, self.cholesky.0.column(column)))?)
+        Ok(self.cholesky.encode_last(out)?)
     }
 
     fn bytes(&self) -> u64 {
-        Triangle::bytes_for(self.cholesky.0.size())
+        Triangle::bytes_for(self.cholesky.size())
     }
 }

@@ -101,6 +101,16 @@ pub trait Factor: Send + Sync {
 
     /// Of kriging so many targets made of so many points.
     fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost;
+    /// Of a system that has the same first rows and then more. `None` if it had better be factored anew.
+    fn extended(&self, _: &System, _: Progress) -> Result<Option<Box<dyn Factor>>> {
+        Ok(None)
+    }
+
+    /// How many of the stored parts of the factor that it extends come before its own bytes.
+    fn shared_parts(&self) -> usize {
+        0
+    }
+
     fn encode(&self, out: &mut dyn Write) -> Result<()>;
     fn bytes(&self) -> u64;
 }

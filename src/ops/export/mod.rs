@@ -118,6 +118,7 @@ fn json(mut estimates: Estimates, Placement { layout, carried, crs, len, .. }: P
     match layout {
         Layout::Grid(volume) => estimates.grid = Some(volume.reply(crs.as_ref())),
         Layout::Regions(_, areas) => estimates.area = Some(areas),
+        Layout::Range(values) => estimates.range = Some(values),
         Layout::Points(_) => {}
     }
     let Estimates { covariance, draws, quantiles, exceedance, gradient, .. } = &estimates;

@@ -17,13 +17,13 @@ use crate::gp::Progress;
 use crate::gp::fit::{Estimate, mcmc};
 use crate::gp::solver::{Cost, Method};
 use crate::wire::{
-    self, Candidate, DatasetOptions, DatasetSource, Estimated, Failure, FitMethod, FitSpec, ModelSpec, Result, Warning,
-    limits,
+    self, Candidate, DatasetOptions, DatasetSource, Estimated, Failure, FitMethod, FitSpec, ModelReply, ModelSpec,
+    Result, SolverType, Warning, limits,
 };
 
 /// What has been learnt of a model before its last factorisation.
 #[derive(Default)]
-struct Findings {
+struct Findings<'a> {
     parameters: Vec<Estimated>,
     candidates: Vec<Candidate>,
     warnings: Vec<Warning>,
@@ -31,6 +31,8 @@ struct Findings {
     /// What the choice of a kernel found.
     head_start: Option<Estimate>,
     sample: Option<mcmc::Sample>,
+    /// The model that gave the parameters, if rows are appended to one.
+    parent: Option<&'a Fitted>,
     /// Unless it left nothing to choose or fit.
     request: Option<ModelSpec>,
     estimated_with: Option<Method>,
@@ -40,9 +42,11 @@ pub fn fit(body: &[u8], context: &impl Context) -> Result<Outcome> {
     let (mut spec, inline) = context.compute(super::reading_cost(body.len()), || {
         let mut spec: ModelSpec = wire::parse(body)?;
         let inline = match std::mem::take(&mut spec.dataset) {
-            DatasetSource::Inline(request) => {
-                Some(Arc::new(Dataset::from_json(*request, DatasetOptions::default(), "/dataset")?))
-            }
+            DatasetSource::Inline(request) => Some(Arc::new(Dataset::from_json(
+                *request,
+                DatasetOptions { inline: Some(true), ..DatasetOptions::default() },
+                "/dataset",
+            )?)),
             id => {
                 spec.dataset = id;
                 None
@@ -56,6 +60,7 @@ pub fn fit(body: &[u8], context: &impl Context) -> Result<Outcome> {
         .map_err(|failure| failure.pointing_at("/dataset"))?;
     spec.dataset = DatasetSource::Id(dataset.reply.id.clone());
     check_model_name(spec.name.as_deref())?;
+    check_keep(&spec)?;
     complete(&mut spec.fit)?;
     let dataset = source::prepared(dataset, &mut spec, context)?;
 
@@ -101,12 +106,47 @@ pub fn fit_to(
     }
     findings.warnings = rows.warnings.clone();
     findings.request = (has_choices || form.is_open()).then_some(request);
-    let mut spec = form.spec.clone();
+    let mut spec = None;
     if form.is_open() {
-        spec = estimate::resolve(&form, pass, &mut findings, context, progress.part(0.0, 0.85))?;
+        spec = Some(estimate::resolve(&form, pass, &mut findings, context, progress.part(0.0, 0.85))?);
         progress = progress.part(0.85, 1.0);
     }
     finish::finish(spec, &form, rows, findings, pass, context, progress)
+}
+
+/// With new rows, a grid may no longer be complete.
+pub(super) fn with_any_solver(mut spec: ModelSpec) -> ModelSpec {
+    if spec.solver.r#type == SolverType::Grid {
+        spec.solver.r#type = SolverType::Auto;
+    }
+    spec
+}
+
+/// The parent's parameters on other rows. `request` is what would fit them again.
+pub(super) fn extend(
+    parent: &Fitted,
+    dataset: &Dataset,
+    spec: ModelSpec,
+    request: Option<ModelSpec>,
+    held: Cost,
+    context: &impl Context,
+) -> Result<Fitted> {
+    let (pass, spec) = (held + dataset.model_pass_cost(&spec), with_any_solver(spec));
+    let (rows, form) = context.compute(pass, || {
+        let rows = Rows::in_frame(dataset, &spec, parent.rows.frame.clone())?;
+        Form::new(spec.clone(), &rows.frame, &rows.observations).map(|form| (rows, form))
+    })?;
+    let ModelReply { parameters, candidates, reasons, .. } = &parent.reply;
+    let findings = Findings {
+        parameters: parameters.clone(),
+        candidates: candidates.clone(),
+        reasons: reasons.clone(),
+        warnings: rows.warnings.clone(),
+        parent: Some(parent),
+        request,
+        ..Findings::default()
+    };
+    finish::finish(None, &form, rows, findings, pass + form.problem.cost(), context, context.progress())
 }
 
 /// About what `fit_to` took for this model, in flops.
@@ -115,7 +155,23 @@ pub fn work(fitted: &Fitted, request: &ModelSpec, memory_limit: u64) -> Result<f
     Ok(choosing + estimate::work(fitted, memory_limit)?)
 }
 
-fn check_model_name(name: Option<&str>) -> Result<()> {
+/// The name in a model spec, if it has a sound one.
+pub fn name_in(body: &[u8]) -> Option<String> {
+    #[derive(serde::Deserialize)]
+    struct Named {
+        name: String,
+    }
+    let text = std::str::from_utf8(body).ok().filter(|text| text.contains("\"name\""))?;
+    let Named { name } = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    check_model_name(Some(&name)).is_ok().then_some(name)
+}
+
+pub(super) fn check_keep(spec: &ModelSpec) -> Result<()> {
+    only_for(spec.keep.is_some() && spec.name.is_none(), "/keep", "a model with a `name`")?;
+    spec.keep.map_or(Ok(0), |keep| limits::within(keep, 1, i32::MAX as usize, "versions to keep", "/keep")).map(drop)
+}
+
+pub fn check_model_name(name: Option<&str>) -> Result<()> {
     if name.is_some_and(|name| name.contains('/') || matches!(name, "." | "..") || uuid::Uuid::try_parse(name).is_ok())
     {
         return Err(Failure::invalid(

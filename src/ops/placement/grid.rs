@@ -4,7 +4,7 @@ use super::centres::Centres;
 use super::drawing::{Drawing, Polygons};
 use super::mask::{GridMask, MASK};
 use super::{Layout, Placement, Placer, named};
-use crate::formats::time;
+
 use crate::geo::{Crs, Extent, Grid};
 use crate::gp::solver::Cost;
 use crate::ops::rows::Coding;
@@ -31,24 +31,18 @@ pub struct Layers {
 impl Layers {
     /// Times fall on whole steps from the first, and other layers at the centres of their cells.
     fn new([low, high]: [f64; 2], step: Interval, are_times: bool) -> Result<Self> {
-        let length = step.length(are_times, &format!("{CELL}/2"))?;
-        let count = if are_times { ((high - low) / length) as usize } else { Grid::steps(high - low, length) };
-        limits::within(count, 0, limits::LAYERS, "layers", CELL)?;
-        if !are_times {
-            let values = (0..count).map(|layer| low + (layer as f64 + 0.5) * length).collect();
-            return Ok(Self { values, ends: [low, low + count as f64 * length], step, are_times });
+        if are_times {
+            let values = step.steps([low, high], true, limits::LAYERS, CELL)?;
+            return Ok(Self { ends: [low, values[values.len() - 1]], values, step, are_times });
         }
-        let values: Vec<f64> = (0..)
-            .map_while(|steps| step.after(low, steps))
-            .take(count + 2)
-            .take_while(|time| *time <= high + 1e-6 * length)
-            .collect();
-        let last = *values.last().ok_or_else(|| Failure::invalid(BOUNDS, "the times lie outside the calendar"))?;
-        Ok(Self { values, ends: [low, last], step, are_times })
+        let length = step.length(false, CELL)?;
+        let count = limits::within(Grid::steps(high - low, length), 0, limits::LAYERS, "layers", CELL)?;
+        let values = (0..count).map(|layer| low + (layer as f64 + 0.5) * length).collect();
+        Ok(Self { values, ends: [low, low + count as f64 * length], step, are_times })
     }
 
     pub fn shown(&self, value: f64) -> Literal {
-        if self.are_times { Literal::Text(time::format(value)) } else { Literal::Number(value) }
+        if self.are_times { Coding::Time } else { Coding::Number }.shown(value)
     }
 }
 

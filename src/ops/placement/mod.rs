@@ -6,6 +6,7 @@ mod drawing;
 mod grid;
 mod mask;
 pub mod named;
+mod range;
 mod regions;
 
 use block::Lattice;
@@ -22,7 +23,9 @@ use crate::geo::{Crs, Outlines};
 use crate::gp::math::linalg;
 use crate::gp::solver::Cost;
 use crate::gp::{Points, Supports, Targets};
-use crate::wire::{At, Block, Failure, Format, Result, Warning, limits};
+use crate::wire::{
+    At, Block, DatasetOptions, DatasetRequest, Failure, Format, Literal, Markers, Result, Warning, limits,
+};
 
 pub struct Placement {
     pub targets: Targets,
@@ -43,6 +46,8 @@ pub struct Placement {
 pub enum Layout {
     /// With their ids, if they are features that the format shows.
     Points(Option<Column>),
+    /// With the input at each step, if the format does not show it anyway.
+    Range(Vec<Literal>),
     Grid(Volume),
     /// With the area of each.
     Regions(Outlines, Vec<f64>),
@@ -52,6 +57,8 @@ pub enum Layout {
 #[derive(Clone, Copy)]
 pub struct Asked<'a> {
     pub at: &'a At,
+    /// What `inline` took from it.
+    pub inline: Option<&'a Dataset>,
     pub block: Option<&'a Block>,
     pub carry: &'a [String],
     pub format: Format,
@@ -69,31 +76,52 @@ struct Placer<'a, C> {
     context: &'a C,
 }
 
+/// Takes the rows that `at` holds itself. Their numbers are meant as they stand, and are never codes for missing ones.
+pub fn inline(at: &mut At, body_bytes: usize, context: &impl Context) -> Result<Option<Dataset>> {
+    let (columns, records) = (at.columns.take(), at.records.take());
+    let is_given = columns.is_some() || records.is_some();
+    let request = DatasetRequest { name: None, crs: None, nodata: Some(Markers::none()), columns, records };
+    let read = || {
+        context
+            .compute(super::reading_cost(body_bytes), || Dataset::from_json(request, DatasetOptions::default(), "/at"))
+    };
+    is_given.then(read).transpose()
+}
+
 impl Placement {
     pub fn new(asked: Asked, fitted: &Fitted, rasters: &Rasters, context: &impl Context) -> Result<Self> {
-        let (Asked { at, block, carry, .. }, frame) = (asked, &fitted.rows.frame);
+        let (Asked { at, inline, block, carry, .. }, frame) = (asked, &fitted.rows.frame);
         let crs = coordinates::parse(at.crs.as_deref(), "/at/crs")?;
         only_for(crs.is_some() && frame.crs.is_none(), "/at/crs", "a model that has a `crs`")?;
         coordinates::require_conversion(crs.as_ref(), frame.crs.as_ref(), "/at/crs")?;
-        only_for(!at.fixed.is_empty() && at.grid.is_none() && at.regions.is_none(), "/at/fixed", "a grid or regions")?;
-        only_for(!at.covariates.is_empty() && at.dataset.is_some(), "/at/covariates", "points, a grid or regions")?;
-        only_for(!carry.is_empty() && at.dataset.is_none() && at.regions.is_none(), "/carry", "a dataset or regions")?;
+        only_for(
+            !at.fixed.is_empty() && at.grid.is_none() && at.regions.is_none() && at.range.is_none(),
+            "/at/fixed",
+            "a range, a grid or regions",
+        )?;
+        let has_rows = at.dataset.is_some() || inline.is_some();
+        only_for(!at.covariates.is_empty() && has_rows, "/at/covariates", "points, a grid or regions")?;
+        only_for(!carry.is_empty() && !has_rows && at.regions.is_none(), "/carry", "a dataset or regions")?;
         let lattice = block.map(|block| Lattice::new(block, fitted)).transpose()?;
         let placer = Placer { asked, crs, lattice, fitted, rasters, context };
-        let mut placement = match (&at.points, &at.dataset, &at.grid, &at.regions) {
-            (Some(points), None, None, None) => {
+        let mut placement = match (&at.points, inline, &at.dataset, &at.range, &at.grid, &at.regions) {
+            (Some(points), None, None, None, None, None) => {
                 context.compute(placer.cost(points.widths.len(), "/at/points")?, || {
                     placer.around(Centres::listed(points, at, placer.crs.clone(), fitted)?, &|index| {
                         format!("/at/points/{index}")
                     })
                 })
             }
-            (None, Some(id), None, None) => {
-                placer.dataset(&*context.dataset(id).map_err(|failure| failure.pointing_at("/at/dataset"))?)
-            }
-            (None, None, Some(spec), None) => placer.grid(spec),
-            (None, None, None, Some(regions)) => placer.regions(&Polygons::of(regions, REGIONS, context)?),
-            _ => Err(Failure::invalid("/at", "`at` holds exactly one of `points`, `dataset`, `grid` and `regions`")),
+            (None, Some(rows), None, None, None, None) => placer.dataset(rows, "/at"),
+            (None, None, Some(id), None, None, None) => placer
+                .dataset(&*context.dataset(id).map_err(|failure| failure.pointing_at("/at/dataset"))?, "/at/dataset"),
+            (None, None, None, Some(range), None, None) => placer.range(range),
+            (None, None, None, None, Some(spec), None) => placer.grid(spec),
+            (None, None, None, None, None, Some(regions)) => placer.regions(&Polygons::of(regions, REGIONS, context)?),
+            _ => Err(Failure::invalid(
+                "/at",
+                "`at` holds exactly one of `points`, `records`, `columns`, `dataset`, `range`, `grid` and `regions`",
+            )),
         }?;
         if !fitted.coverage.holds_any(&placement.targets.supports.points) {
             let detail = "no target is near the data; check the units and the order of the coordinates, or name theirs in `at.crs`";
@@ -132,8 +160,8 @@ impl<C: Context> Placer<'_, C> {
         Ok(Cost { flops: 2000.0 * points as f64, bytes: bytes as u64 } + self.rasters.cost(points))
     }
 
-    fn dataset(&self, dataset: &Dataset) -> Result<Placement> {
-        let (asked, in_dataset) = (self.asked, |failure: Failure| failure.pointing_at("/at/dataset"));
+    fn dataset(&self, dataset: &Dataset, pointer: &str) -> Result<Placement> {
+        let (asked, in_dataset) = (self.asked, |failure: Failure| failure.pointing_at(pointer));
         let features = dataset.reply.features.as_ref();
         if dataset.reply.raster.is_some() {
             return Err(Failure::invalid(
@@ -152,12 +180,12 @@ impl<C: Context> Placer<'_, C> {
         let id = features.and_then(|features| features.id.as_ref()).filter(|_| asked.format == Format::Geojson);
         let copies =
             Cost { flops: 0.0, bytes: if id.is_some() || !asked.carry.is_empty() { dataset.table.bytes() } else { 0 } };
-        self.context.compute(self.cost(dataset.table.rows, "/at/dataset")? + copies, || {
+        self.context.compute(self.cost(dataset.table.rows, pointer)? + copies, || {
             let carried = export::carried(asked.carry, || dataset.carry(asked.carry))?;
             let ids = id.and_then(|name| dataset.table.column(name).ok()).map(|column| dataset.carried(column));
             let (centres, measurements) =
                 Centres::of_dataset(dataset, asked, self.crs.clone(), self.fitted).map_err(in_dataset)?;
-            let mut placement = self.around(centres, &|_| "/at/dataset".into()).map_err(in_dataset)?;
+            let mut placement = self.around(centres, &|_| pointer.into()).map_err(in_dataset)?;
             placement.targets.measurements =
                 measurements.map(|all| placement.kept.iter().map(|&row| all[row]).collect());
             Ok(Placement { carried, layout: Layout::Points(ids), ..placement })

@@ -5,7 +5,7 @@ use crate::formats::{Cell, Column, Values};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::trend::MAX_TERMS;
 use crate::ops::Dataset;
-use crate::wire::{Code, Failure, ModelSpec, Result, limits};
+use crate::wire::{Code, Failure, Literal, ModelSpec, Result, limits};
 
 /// Squares and products of larger numbers overflow.
 const LARGEST_VALUE: f64 = 1e100;
@@ -53,6 +53,15 @@ impl Coding {
                 let detail = format!("expected a number or an ISO 8601 time, and not `{:.80}`", word.text());
                 Err(Failure::at(Code::NotNumeric, pointer(), detail))
             }
+        }
+    }
+
+    /// As a request would give it.
+    pub fn shown(&self, number: f64) -> Literal {
+        match self {
+            Self::Number => Literal::Number(number),
+            Self::Time => Literal::Text(crate::formats::time::format(number)),
+            Self::Categories(categories) => Literal::Text(categories.spelling(number).into()),
         }
     }
 

@@ -49,6 +49,16 @@ impl Graph {
         Ok(graph)
     }
 
+    /// From the parents of each position.
+    pub fn of<P: Iterator<Item = u32>>(near: usize, lists: impl Iterator<Item = P>, entries: usize) -> Self {
+        let mut graph = Self { near, starts: vec![0], parents: Vec::with_capacity(entries) };
+        for parents in lists {
+            graph.parents.extend(parents);
+            graph.starts.push(graph.parents.len());
+        }
+        graph
+    }
+
     pub fn len(&self) -> usize {
         self.starts.len() - 1
     }

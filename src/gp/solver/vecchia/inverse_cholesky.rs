@@ -75,18 +75,22 @@ fn at_place((point, parents): (usize, &[u32]), place: usize) -> usize {
     parents.get(place).map_or(point, |&parent| parent as usize)
 }
 
-/// The variance of each point given these parents, of which each has at most `near`.
-pub fn conditional_variances(field: &Field, near: usize, neighbourhoods: &[(usize, Vec<u32>)]) -> Result<Vec<f64>> {
-    let mut batch = Batch::new(field, near + 1);
-    let mut variances = Vec::new();
+/// The row of W for each point given these parents, of which each has at most `near`, one row after the other.
+pub fn rows(field: &Field, near: usize, neighbourhoods: &[(usize, Vec<u32>)]) -> Result<Vec<f64>> {
+    let (mut batch, mut rows) = (Batch::new(field, near + 1), Vec::new());
     for neighbourhoods in neighbourhoods.chunks(LANES) {
         batch.factor(
             from_fn(|lane| &neighbourhoods[lane % neighbourhoods.len()])
                 .map(|(position, parents)| (*position, &parents[..])),
         )?;
-        variances.extend(batch.weights[near][..neighbourhoods.len()].iter().map(|weight| weight.powi(-2)));
+        (0..neighbourhoods.len()).for_each(|lane| rows.extend(batch.weights.iter().map(|lanes| lanes[lane])));
     }
-    Ok(variances)
+    Ok(rows)
+}
+
+/// Likewise the variance of each.
+pub fn conditional_variances(field: &Field, near: usize, neighbourhoods: &[(usize, Vec<u32>)]) -> Result<Vec<f64>> {
+    Ok(rows(field, near, neighbourhoods)?.chunks(near + 1).map(|row| row[near].powi(-2)).collect())
 }
 
 /// The chain rule from the rows of W. `adjoint(position, out)` writes the derivative by one row.

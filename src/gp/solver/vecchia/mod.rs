@@ -10,6 +10,7 @@
 
 mod cells;
 mod columns;
+mod extension;
 mod gradient;
 mod graph;
 mod inducing;
@@ -81,6 +82,8 @@ struct VecchiaFactor {
     latent: Option<Latent>,
     low_rank: Option<LowRank>,
     idle_reaches: Mutex<Vec<Reach>>,
+    /// The rows that were ordered together. Any others were appended.
+    base_rows: usize,
 }
 
 /// Of building the solver and then of so many likelihoods with their gradients, or of one factor.
@@ -166,6 +169,7 @@ impl Vecchia {
             prior,
             latent,
             idle_reaches: Mutex::default(),
+            base_rows: system.prior.points.len(),
         }))
     }
 }
@@ -230,6 +234,17 @@ pub fn decode(
     let prior = InverseCholesky { width: graph.near + 1, weights: codec::read(input)? };
     let (nuggets, precisions): (_, Vec<f64>) = (codec::read(input)?, codec::read(input)?);
     let factor = Filled { entries: codec::read(input)?, diagonal: codec::read(input)? };
+    if order.rows.len() < system.prior.points.len() {
+        let base = extension::Base {
+            rows: order.rows.len(),
+            order: &order,
+            graph: &graph,
+            prior: &prior,
+            nuggets: &nuggets,
+            precisions: &precisions,
+        };
+        return base.extended(system, progress);
+    }
     let solver = Vecchia {
         layout: Arc::new(Layout::in_order(&system.prior, order, has_features)),
         graph: Arc::new(graph),
@@ -417,7 +432,22 @@ impl Factor for VecchiaFactor {
             }
     }
 
+    fn extended(&self, system: &System, progress: Progress) -> Result<Option<Box<dyn Factor>>> {
+        let Self { layout, graph, prior, nuggets, .. } = self;
+        let precisions = self.latent.as_ref().map_or(&[][..], |latent| &latent.precisions);
+        let base = extension::Base { rows: self.base_rows, order: &layout.order, graph, prior, nuggets, precisions };
+        (self.low_rank.is_none() && base.can_take(system)).then(|| base.extended(system, progress)).transpose()
+    }
+
+    fn shared_parts(&self) -> usize {
+        usize::from(self.base_rows < self.graph.len())
+    }
+
+    /// An extension follows from its base, and is quicker to compute than to read.
     fn encode(&self, out: &mut dyn Write) -> Result<()> {
+        if self.shared_parts() > 0 {
+            return Ok(());
+        }
         codec::write(out, &self.layout.order.rows)?;
         codec::write(out, &self.layout.order.level_ends)?;
         self.graph.encode(out)?;
