@@ -102,17 +102,19 @@ fn expected_improvement_is_its_closed_form() {
 fn the_default_model_finds_a_minimum() {
     let server = Server::start();
     let bowl = |x: f64, y: f64| (x - 0.3).powi(2) + 2.0 * (y + 0.2).powi(2) + 0.3 * ((x - 0.3) * 5.0).sin().powi(2);
-    let mut rows = scattered(8);
-    rows["z"] = numbers(&rows["x"]).into_iter().zip(numbers(&rows["y"])).map(|(x, y)| bowl(x, y)).collect();
-    let (mut model, mut least) = (server.default_model(&rows, json!({})), f64::MAX);
-    for _ in 0..18 {
-        let place =
-            numbers(&server.ask(&model, "suggest", json!({"goal": "minimum", "bounds": [[-1, 1], [-1, 1]]}))["points"]);
-        let value = bowl(place[0], place[1]);
-        model = server
-            .try_ask(&model, "rows", json!({"records": [{"x": place[0], "y": place[1], "z": value}], "refit": true}))
-            .json(201);
-        least = least.min(value);
+    // Its values are so skewed that a transform suits the first few.
+    let valley = |x: f64, y: f64| 100.0 * (1.5 * y + 0.5 - 4.0 * x * x).powi(2) + (1.0 - 2.0 * x).powi(2);
+    for (function, steps, regret) in [(bowl as fn(f64, f64) -> f64, 18, 1e-3), (valley, 36, 1e-2)] {
+        let mut rows = scattered(8);
+        rows["z"] = numbers(&rows["x"]).into_iter().zip(numbers(&rows["y"])).map(|(x, y)| function(x, y)).collect();
+        let (mut model, mut least) = (server.default_model(&rows, json!({})), f64::MAX);
+        for _ in 0..steps {
+            let request = json!({"goal": "minimum", "bounds": [[-1, 1], [-1, 1]]});
+            let place = numbers(&server.ask(&model, "suggest", request)["points"]);
+            let value = function(place[0], place[1]);
+            let row = json!({"records": [{"x": place[0], "y": place[1], "z": value}], "refit": true});
+            (model, least) = (server.try_ask(&model, "rows", row).json(201), least.min(value));
+        }
+        assert!(least < regret, "{least}");
     }
-    assert!(least < 1e-3, "{least}");
 }

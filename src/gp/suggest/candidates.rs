@@ -1,5 +1,7 @@
 //! The posterior at places to choose among, as picks are added to it.
 
+use std::sync::OnceLock;
+
 use ndarray::Axis;
 use rayon::prelude::*;
 
@@ -19,6 +21,9 @@ pub const SAMPLE: usize = 800;
 /// Beyond these rows, or with an approximation, the choice is among a shortlist of `JOINT`.
 const SOLVED_ROWS: usize = 20_000;
 const MOST_PLACES: usize = 100_000;
+/// The kernel between rows and places is kept from pick to pick, as far as it has no more entries.
+const KEPT_ENTRIES: usize = 1 << 25;
+const TILE: usize = 256;
 
 pub struct Candidates<'a> {
     posterior: &'a Posterior,
@@ -30,6 +35,8 @@ pub struct Candidates<'a> {
     pub variances: Vec<f64>,
     trend_error: Matrix,
     joint: Option<Triangle>,
+    /// For the first tiles of places.
+    cross: Vec<OnceLock<Matrix>>,
     /// For each pick, what it explains: its covariances with all, over its sd.
     explained: Vec<Vec<f64>>,
     pub is_picked: Vec<bool>,
@@ -64,7 +71,10 @@ impl<'a> Candidates<'a> {
         picking
             + match places {
                 ..=JOINT => question.model.posterior.krige_cost(places, places, Spread::Covariance),
-                _ => Cost { flops: (2 * rows * SAMPLE * (places + rows)) as f64, bytes: (32 * rows * SAMPLE) as u64 },
+                _ => Cost {
+                    flops: (2 * rows * SAMPLE * (places + rows)) as f64,
+                    bytes: (32 * rows * SAMPLE + 8 * (rows * places).min(KEPT_ENTRIES)) as u64,
+                },
             }
     }
 
@@ -86,6 +96,7 @@ impl<'a> Candidates<'a> {
         Ok(Self {
             posterior,
             is_picked: vec![false; targets.len()],
+            cross: vec![OnceLock::new(); (KEPT_ENTRIES / posterior.problem.len()).min(targets.len() + TILE) / TILE],
             targets,
             indices,
             means,
@@ -104,15 +115,17 @@ impl<'a> Candidates<'a> {
         let (prior, points) = (&self.posterior.factor.system().prior, &self.targets.supports.points);
         let (kernel, chosen) = (prior.kernel.seen_by_targets(0), points.select(few));
         let weights = self.posterior.factor.solve(&kernel.matrix(&prior.points, &chosen), progress.silent())?;
-        let (mut all, width) = (
-            linalg::product(linalg::select_rows(&self.trend_error, few).view(), self.trend_error.t()),
-            (few.len() / 2).clamp(16, 256),
-        );
-        all.axis_chunks_iter_mut(Axis(1), width).into_par_iter().zip(tiles(points.len(), width)).try_for_each(
+        let mut all = linalg::product(linalg::select_rows(&self.trend_error, few).view(), self.trend_error.t());
+        all.axis_chunks_iter_mut(Axis(1), TILE).into_par_iter().zip(tiles(points.len(), TILE)).try_for_each(
             |(mut out, tile)| {
-                let part = points.slice(tile);
+                let (passing, part) = (OnceLock::new(), points.slice(tile.clone()));
+                let cross = self
+                    .cross
+                    .get(tile.start / TILE)
+                    .unwrap_or(&passing)
+                    .get_or_init(|| kernel.matrix(&prior.points, &part));
                 out += &kernel.matrix(&chosen, &part);
-                linalg::multiply_add(out, -1.0, weights.t(), kernel.matrix(&prior.points, &part).view());
+                linalg::multiply_add(out, -1.0, weights.t(), cross.view());
                 progress.check()
             },
         )?;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use super::graph::Graph;
 use super::inverse_cholesky::{self, Field, InverseCholesky};
-use super::latent::Latent;
+use super::latent::{Filled, Latent};
 use super::layout::Layout;
 use super::order::Order;
 use super::{Factor, LEAST_NOISE, System, VecchiaFactor};
@@ -24,8 +24,7 @@ pub struct Base<'a> {
     pub graph: &'a Graph,
     pub prior: &'a InverseCholesky,
     pub nuggets: &'a [f64],
-    /// Empty unless it has the latent form.
-    pub precisions: &'a [f64],
+    pub latent: Option<&'a Latent>,
 }
 
 impl Base<'_> {
@@ -76,6 +75,30 @@ impl Base<'_> {
         (Order { rows, level_ends }, sources)
     }
 
+    /// The latent factor on the new graph, but for the open points: the appended ones, and those that they reach.
+    fn reopened(
+        &self,
+        latent: &Latent,
+        graph: &Graph,
+        sources: &[Option<u32>],
+        precisions: &[f64],
+    ) -> (Filled, Vec<bool>) {
+        let mut was_open: Vec<bool> = self.order.rows.iter().map(|&row| row as usize >= self.rows).collect();
+        let added = (0..sources.len()).filter(|&position| sources[position].is_none());
+        let reached = added.flat_map(|position| graph.parents(position)).filter_map(|&parent| sources[parent as usize]);
+        reached.for_each(|source| was_open[source as usize] = true);
+        let old = latent.reopened(self.graph, self.prior, &mut was_open);
+        let mut new = Filled { entries: Vec::with_capacity(graph.starts[graph.len()]), diagonal: precisions.to_vec() };
+        for (position, source) in sources.iter().enumerate() {
+            if let Some(source) = source.map(|source| source as usize) {
+                new.entries.extend(&old.entries[self.graph.starts[source]..self.graph.starts[source + 1]]);
+                new.diagonal[position] = old.diagonal[source];
+            }
+            new.entries.resize(graph.starts[position + 1], 0.0);
+        }
+        (new, sources.iter().map(|source| source.is_none_or(|source| was_open[source as usize])).collect())
+    }
+
     pub fn extended(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
         let ((order, sources), near) = (self.arrange(system), self.graph.near);
         let layout = Layout::in_order(&system.prior, order, false);
@@ -87,8 +110,8 @@ impl Base<'_> {
 
         let of_base = || sources.iter().flatten().map(|&source| source as usize);
         let noises: f64 = of_base().map(|source| system.noise.of_row(self.order.rows[source] as usize)).sum();
-        let (share, least) = match self.precisions {
-            [] => (1.0, 0.0),
+        let (share, least) = match self.latent {
+            None => (1.0, 0.0),
             _ => (
                 of_base().map(|source| self.nuggets[source]).sum::<f64>() / noises,
                 LEAST_NOISE * noises / self.rows as f64,
@@ -126,8 +149,10 @@ impl Base<'_> {
         });
         let graph = Graph::of(near, parents, self.graph.starts[self.graph.len()] + near * neighbourhoods.len());
         let prior = InverseCholesky { width: near + 1, weights };
-        let latent = (!self.precisions.is_empty()).then(|| {
-            Latent::new(&graph, &prior, list(self.precisions, &|noise| ((1.0 - share) * noise).recip()), progress)
+        let latent = self.latent.map(|latent| {
+            let precisions = list(&latent.precisions, &|noise| ((1.0 - share) * noise).recip());
+            let (handed, is_open) = self.reopened(latent, &graph, &sources, &precisions);
+            Latent::completed(&graph, &prior, precisions, handed, &is_open, progress)
         });
         Ok(Box::new(VecchiaFactor {
             latent: latent.transpose()?,

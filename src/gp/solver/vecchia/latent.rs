@@ -15,6 +15,7 @@ const BREAKDOWN: f64 = 0.02;
 const CHECK_EVERY: usize = 16_384;
 
 /// A triangle on the whole pattern of a graph.
+#[derive(Clone)]
 pub struct Filled {
     pub entries: Vec<f64>,
     pub diagonal: Vec<f64>,
@@ -48,6 +49,26 @@ fn spread_row(spread: &mut [[f64; 2]], parents: &[u32], prior: &[f64], posterior
     }
 }
 
+impl Filled {
+    /// Hands a point's parents wwᵀ − llᵀ, which is what its data say of them, times `sign`.
+    #[inline(always)]
+    fn hand_on(&mut self, graph: &Graph, position: usize, weights: &[f64], sign: f64, spread: &mut [[f64; 2]]) {
+        let (starts, parents) = (&graph.starts, graph.parents(position));
+        let (earlier, row) = self.entries[..starts[position + 1]].split_at_mut(starts[position]);
+        spread_row(spread, parents, weights, row);
+        for &parent in parents {
+            let (parent, [w, l]) = (parent as usize, spread[parent as usize]);
+            self.diagonal[parent] += sign * (w - l) * (w + l);
+            let (w, l) = (sign * w, -sign * l);
+            for (entry, &other) in earlier[starts[parent]..].iter_mut().zip(graph.parents(parent)) {
+                let [other_w, other_l] = spread[other as usize];
+                *entry = w.mul_add(other_w, l.mul_add(other_l, *entry));
+            }
+        }
+        spread_row(spread, parents, &[], &[]);
+    }
+}
+
 pub struct Latent {
     /// Of the noise at each position, and zero where nothing was measured.
     pub precisions: Vec<f64>,
@@ -55,50 +76,71 @@ pub struct Latent {
 }
 
 impl Latent {
-    /// From the last point to the first. Each hands its parents wwᵀ − llᵀ, which is what its data
-    /// say of them. Only parts of that are dropped, and never parts of the prior.
     pub fn new(graph: &Graph, prior: &InverseCholesky, precisions: Vec<f64>, progress: Progress) -> Result<Self> {
+        let handed = Filled { entries: vec![0.0; graph.starts[graph.len()]], diagonal: precisions.clone() };
+        Self::completed(graph, prior, precisions, handed, &vec![true; graph.len()], progress)
+    }
+
+    /// Eliminates the open points, from the last to the first. Their rows hold what they have been handed so far. Only
+    /// parts of that are dropped, and never parts of the prior.
+    pub fn completed(
+        graph: &Graph,
+        prior: &InverseCholesky,
+        precisions: Vec<f64>,
+        mut factor: Filled,
+        is_open: &[bool],
+        progress: Progress,
+    ) -> Result<Self> {
         let (len, starts) = (graph.len(), &graph.starts);
-        let (mut entries, mut diagonal) = (vec![0.0; starts[len]], precisions.clone());
         let mut spread = vec![[0.0; 2]; len];
         vectorised!({
-            for position in (0..len).rev() {
+            for position in (0..len).rev().filter(|&position| is_open[position]) {
                 if position % CHECK_EVERY == 0 {
                     progress.report(1.0 - position as f64 / len as f64)?;
                 }
-                let (parents, (weights, own)) = (graph.parents(position), prior.row(position));
-                let (earlier, row) = entries[..starts[position + 1]].split_at_mut(starts[position]);
+                let ((weights, own), added) = (prior.row(position), factor.diagonal[position]);
+                let row = &mut factor.entries[starts[position]..starts[position + 1]];
                 // What the data add cannot be negative. If it seems so, too much has been dropped.
-                if diagonal[position] < -BREAKDOWN * own * own {
+                if added < -BREAKDOWN * own * own {
                     return Err(Error::NotPositiveDefinite);
                 }
-                if diagonal[position] == 0.0 {
+                if added == 0.0 {
                     // No data depend on this point, so its row stays the prior's and it has nothing to hand on.
                     row.iter_mut().zip(weights).for_each(|(entry, weight)| *entry = *weight);
-                    diagonal[position] = own;
+                    factor.diagonal[position] = own;
                     continue;
                 }
-                let pivot = own.mul_add(own, diagonal[position]).sqrt();
-                diagonal[position] = pivot;
+                let pivot = own.mul_add(own, added).sqrt();
+                factor.diagonal[position] = pivot;
                 row.iter_mut().zip(weights).for_each(|(entry, weight)| *entry += own * weight);
                 row.iter_mut().for_each(|entry| *entry *= 1.0 / pivot);
-                spread_row(&mut spread, parents, weights, row);
-                for &parent in parents {
-                    let (parent, [w, l]) = (parent as usize, spread[parent as usize]);
-                    diagonal[parent] += (w - l) * (w + l);
-                    for (entry, &other) in earlier[starts[parent]..].iter_mut().zip(graph.parents(parent)) {
-                        let [other_w, other_l] = spread[other as usize];
-                        *entry = w.mul_add(other_w, (-l).mul_add(other_l, *entry));
-                    }
-                }
-                spread_row(&mut spread, parents, &[], &[]);
+                factor.hand_on(graph, position, weights, 1.0, &mut spread);
             }
             Ok::<(), Error>(())
         })?;
-        if !diagonal.iter().all(|pivot| pivot.is_finite()) {
+        if !factor.diagonal.iter().all(|pivot| pivot.is_finite()) {
             return Err(Error::NotPositiveDefinite);
         }
-        Ok(Self { precisions, factor: Filled { entries, diagonal } })
+        Ok(Self { precisions, factor })
+    }
+
+    /// Undoes the elimination of some points and of all their ancestors, which are then marked as open too.
+    pub fn reopened(&self, graph: &Graph, prior: &InverseCholesky, is_open: &mut [bool]) -> Filled {
+        for position in (0..graph.len()).rev() {
+            if is_open[position] {
+                graph.parents(position).iter().for_each(|&parent| is_open[parent as usize] = true);
+            }
+        }
+        let (mut factor, mut spread) = (self.factor.clone(), vec![[0.0; 2]; graph.len()]);
+        vectorised!(for position in (0..graph.len()).filter(|&position| is_open[position]) {
+            let ((weights, own), pivot) = (prior.row(position), factor.diagonal[position]);
+            factor.hand_on(graph, position, weights, -1.0, &mut spread);
+            factor.diagonal[position] = (pivot - own) * (pivot + own);
+            let row = &mut factor.entries[graph.starts[position]..graph.starts[position + 1]];
+            row.iter_mut().for_each(|entry| *entry *= pivot);
+            row.iter_mut().zip(weights).for_each(|(entry, weight)| *entry -= own * weight);
+        });
+        factor
     }
 
     /// The posterior variances, by Takahashi's recurrence on the pattern. This is exactly the

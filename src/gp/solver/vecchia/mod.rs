@@ -234,6 +234,7 @@ pub fn decode(
     let prior = InverseCholesky { width: graph.near + 1, weights: codec::read(input)? };
     let (nuggets, precisions): (_, Vec<f64>) = (codec::read(input)?, codec::read(input)?);
     let factor = Filled { entries: codec::read(input)?, diagonal: codec::read(input)? };
+    let latent = (!precisions.is_empty()).then_some(Latent { precisions, factor });
     if order.rows.len() < system.prior.points.len() {
         let base = extension::Base {
             rows: order.rows.len(),
@@ -241,17 +242,17 @@ pub fn decode(
             graph: &graph,
             prior: &prior,
             nuggets: &nuggets,
-            precisions: &precisions,
+            latent: latent.as_ref(),
         };
         return base.extended(system, progress);
     }
     let solver = Vecchia {
         layout: Arc::new(Layout::in_order(&system.prior, order, has_features)),
         graph: Arc::new(graph),
-        is_latent: !precisions.is_empty(),
+        is_latent: latent.is_some(),
         inducing: if has_features { codec::read(input)? } else { Vec::new() },
     };
-    let latent = solver.is_latent.then_some(Latent { precisions, factor });
+
     solver.assemble(system, nuggets, Arc::new(prior), latent, solver.features(system, progress)?, progress)
 }
 
@@ -434,8 +435,8 @@ impl Factor for VecchiaFactor {
 
     fn extended(&self, system: &System, progress: Progress) -> Result<Option<Box<dyn Factor>>> {
         let Self { layout, graph, prior, nuggets, .. } = self;
-        let precisions = self.latent.as_ref().map_or(&[][..], |latent| &latent.precisions);
-        let base = extension::Base { rows: self.base_rows, order: &layout.order, graph, prior, nuggets, precisions };
+        let latent = self.latent.as_ref();
+        let base = extension::Base { rows: self.base_rows, order: &layout.order, graph, prior, nuggets, latent };
         (self.low_rank.is_none() && base.can_take(system)).then(|| base.extended(system, progress)).transpose()
     }
 

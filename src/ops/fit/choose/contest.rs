@@ -24,6 +24,12 @@ pub struct Trial {
     offsets: Vec<f64>,
 }
 
+impl Trial {
+    pub fn is_gaussian(&self) -> bool {
+        self.form.problem.is_gaussian()
+    }
+}
+
 pub struct Contest<'a> {
     pub request: &'a ModelSpec,
     pub sample: &'a Sample<'a>,

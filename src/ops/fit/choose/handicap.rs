@@ -25,6 +25,8 @@ pub fn of_odd_noise(design: &Design, layout: Layout, sample: &Sample) -> f64 {
 pub fn of(design: &Design, layout: Layout, sample: &Sample) -> f64 {
     // Where the likelihood is undecided, a rough kernel predicts real fields and series better, and a smooth one tables.
     let of_smoothness = match layout {
+        // Values with no noise come from a computer, and not from the field.
+        Layout::Map if design.noise == Noise::Absent => [0.0, 1.0, 2.5, 2.0],
         Layout::Map => [0.0, 1.0, 2.5, 5.0],
         Layout::Series => [0.0, 1.0, 2.0, 3.0],
         Layout::Table => [2.0, 0.0, 0.0, 1.0],

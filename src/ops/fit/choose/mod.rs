@@ -32,6 +32,8 @@ const ADDITIVE_ROWS: usize = 1500;
 const ADDITIVE_INPUTS: usize = 12;
 /// Where the noise is below this share of the variance, there may be none.
 const FAINT_NOISE: f64 = 0.02;
+/// So few runs of a computer model may look noisy to every candidate but the exact one.
+const FEW_RUNS: usize = 200;
 
 /// Outliers that cost a normal model this much log-likelihood on each row have swayed its other choices too.
 const SWAYING_GAIN: f64 = 0.15;
@@ -299,17 +301,21 @@ fn choose_noise(contest: &mut Contest) -> Result<bool> {
         return Ok(false);
     }
 
-    if free.noise
-        && leader.likelihood == LikelihoodType::Gaussian
-        && sample.is_whole()
-        && contest.noise_share()? < FAINT_NOISE
-        && !sample.has_repeats()
-    {
-        let smooth = [2.5, SMOOTHEST].into_iter().filter(|_| leader.nu > 0.5);
-        let is_exact = contest.vary(smooth, |design, nu| {
-            (design.nu, design.structure, design.noise) = (nu, Structure::Plain, Noise::Absent)
-        })?;
-        if is_exact {
+    if free.noise && leader.likelihood == LikelihoodType::Gaussian && sample.is_whole() && !sample.has_repeats() {
+        let exact = |nu: f64| Design { nu, structure: Structure::Plain, noise: Noise::Absent, ..leader.clone() };
+        let is_faint = contest.noise_share()? < FAINT_NOISE;
+        let mut rivals: Vec<Design> =
+            [2.5, SMOOTHEST].into_iter().filter(|_| is_faint && leader.nu > 0.5).map(exact).collect();
+        // A transform that suits a rough kernel can hide how smooth the values themselves are.
+        if is_faint
+            || sample.observations.len() <= FEW_RUNS
+                && contest.layout != Layout::Series
+                && contest.leader()?.is_gaussian()
+        {
+            rivals.push(Design { lambdas: vec![None], has_trend: false, ..exact(SMOOTHEST) });
+        }
+        contest.enter(rivals)?;
+        if contest.leader()?.design != leader {
             return Ok(false);
         }
     }
