@@ -151,7 +151,8 @@ impl Fitted {
         if state.format_version > FORMAT_VERSION {
             return Err(Failure::internal(format!("model {} was stored by a later release", reply.id)));
         }
-        let read = |dataset: &Dataset| Rows::in_frame(dataset, &reply.spec, coordinates::resolved_frame(&reply.spec)?);
+        let read =
+            |dataset: &Dataset| Rows::in_frame(dataset, &reply.spec, coordinates::resolved_frame(&reply.spec)?, 0);
         let rows = read(dataset).or_else(|_| read(&coordinates::as_once_accepted(dataset, &reply.spec)))?;
         let problem = Form::new(reply.spec.clone(), &rows.frame, &rows.observations)?.problem;
         let method = state.solver.method(state.tier, state.rank).unwrap_or(Method::Dense);

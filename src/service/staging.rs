@@ -21,6 +21,8 @@ pub struct Staged {
 pub struct Additions {
     publication: Publication,
     loaded: Vec<(String, Loaded)>,
+    /// What a name has moved on from by an append, and would only crowd the cache.
+    superseded: Vec<String>,
 }
 
 impl Staged {
@@ -46,6 +48,7 @@ impl Staged {
             let own = factor.inspect_err(|_| additions.discard(store))?;
             let factor = Parts { shared: sharing(reply.parent.as_ref(), model.posterior.factor.shared_parts()), own };
             let (id, name, dataset) = (reply.id.clone(), reply.name.clone(), reply.spec.dataset.id().into());
+            additions.superseded.extend(reply.parent.iter().chain(&extended).filter(|_| reply.name.is_some()).cloned());
             let rasters = reply.spec.mean.rasters.values().cloned().collect();
             additions.publication.model = Some(NewModel {
                 id,
@@ -77,7 +80,7 @@ impl Additions {
 impl Service {
     pub(super) async fn publish(
         &self,
-        Additions { publication, loaded }: Additions,
+        Additions { publication, loaded, superseded }: Additions,
         memory: &mut Grant,
         ticket: &str,
         job: Option<(&Lease, &StoredReply)>,
@@ -88,7 +91,7 @@ impl Service {
         let deleted = self.store.publish(&publication, ticket, job).await?;
         loaded.into_iter().for_each(|(id, loaded)| memory.cache(id, &loaded));
         if publication.moves_a_name() {
-            self.forget(&deleted);
+            self.forget(&[deleted, superseded].concat());
         }
         Ok(())
     }

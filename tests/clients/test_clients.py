@@ -213,6 +213,23 @@ def test_a_generated_client_runs_the_glacier_story(story, generated):
     )
 
 
+def test_a_generated_client_reads_the_result_of_each_job(story, generated):
+    _, types = generated
+    client = importlib.import_module("generated").Client(URL)
+    result_of = importlib.import_module("generated.api.jobs.get_job_result").sync
+    at, rows = {"points": [[0, -2500000]]}, {"columns": {"x": [0, 1, 2, 3], "z": [1, 3, 2, 5]}}
+    for path, body, kind in [
+        ("/datasets", rows, types.Dataset),
+        ("/models", {"dataset": rows, "inputs": ["x"], "target": "z"}, types.Model),
+        ("/models/slope/predict", {"at": at}, types.Estimates),
+        ("/models/slope/simulate", {"at": at, "count": 2}, types.Estimates),
+        ("/models/slope/validate", {"method": "loo"}, types.Validation),
+        ("/models/slope/suggest", {"goal": "maximum", "at": at}, types.Suggestions),
+    ]:
+        job = requests.post(f"{URL}/v1{path}", json=body, headers={"Prefer": "respond-async"}).json()
+        assert isinstance(result_of(job["id"], client=client), kind)
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -21,6 +21,7 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 URL = os.environ["KRIGED_URL"]
 X = np.random.default_rng(0).uniform(0, 100, (40, 2))
@@ -139,6 +140,11 @@ def test_the_estimator_is_that_of_scikit_learn(client):
         np.testing.assert_allclose(draws.mean(axis=1), peer.predict(X[30:]), atol=0.05)
         np.testing.assert_array_equal(pickle.loads(pickle.dumps(ours)).sample_y(X[30:], 2000), draws)
     assert cross_val_score(make_pipeline(StandardScaler(), kriged.Regressor(url=URL)), X, Z, cv=3).min() > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::kriged.KrigedWarning")
+def test_the_estimator_passes_scikit_learns_own_checks(client):
+    check_estimator(kriged.Regressor(url=URL), on_skip=None)
 
 
 def test_the_estimator_needs_no_other_extra(client):

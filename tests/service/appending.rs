@@ -190,6 +190,15 @@ fn parameters_stay_unless_they_are_refitted() {
 }
 
 #[test]
+fn a_row_that_is_sent_twice_is_warned_of() {
+    let (server, rows) = (Server::start(), scattered(30));
+    let sound = append(&server, &server.fit(&server.upload(&part(&rows, 0..20)), json!({})), part(&rows, 20..21));
+    let repeated = append(&server, &sound, part(&rows, 20..22));
+    let later = append(&server, &repeated, part(&rows, 22..23));
+    assert_eq!([sound, repeated, later].map(|model| warns(&model, "duplicate_rows")), [false, true, true]);
+}
+
+#[test]
 fn rows_that_do_not_fit_change_nothing() {
     let server = Server::start();
     let model = server.fit(&server.upload(&scattered(20)), json!({"name": "live", "transform": {"type": "log"}}));

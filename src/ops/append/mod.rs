@@ -51,14 +51,13 @@ pub fn append(model: &str, body: &[u8], context: &impl Context) -> Result<Outcom
     let mut spec = request.clone().filter(|_| refit).unwrap_or_else(|| renewed(own.clone()));
     fit::check_keep(&spec)?;
     let (training, held) = (source::prepared(dataset.clone(), &mut spec, context)?, Cost { flops: 0.0, bytes });
+    let first_new = dataset.table.rows.saturating_sub(added.table.rows);
     let fitted = match refit && request.is_some() {
         true => fit::fit_to(&training, fit::with_any_solver(spec), held, context, context.progress()),
-        false => fit::extend(&parent, &training, spec, request, held, context),
+        false => fit::extend(&parent, &training, first_new, spec, request, held, context),
     };
     let mut fitted = fitted.map_err(|failure| failure.pointing_at(pointer))?;
-    if own.r#where.is_empty()
-        && fitted.rows.kept.last().is_none_or(|&last| last + added.table.rows < dataset.table.rows)
-    {
+    if own.r#where.is_empty() && fitted.rows.kept.last().is_none_or(|&last| last < first_new) {
         return Err(Failure::invalid(pointer, "no new row has a value in every column that the model uses"));
     }
     fitted.reply.parent = Some(parent.reply.id.clone());

@@ -126,6 +126,7 @@ pub(super) fn with_any_solver(mut spec: ModelSpec) -> ModelSpec {
 pub(super) fn extend(
     parent: &Fitted,
     dataset: &Dataset,
+    first_new: usize,
     spec: ModelSpec,
     request: Option<ModelSpec>,
     held: Cost,
@@ -133,7 +134,9 @@ pub(super) fn extend(
 ) -> Result<Fitted> {
     let (pass, spec) = (held + dataset.model_pass_cost(&spec), with_any_solver(spec));
     let (rows, form) = context.compute(pass, || {
-        let rows = Rows::in_frame(dataset, &spec, parent.rows.frame.clone())?;
+        let checked =
+            if parent.reply.warnings.iter().all(|warning| warning.code != "duplicate_rows") { first_new } else { 0 };
+        let rows = Rows::in_frame(dataset, &spec, parent.rows.frame.clone(), checked)?;
         Form::new(spec.clone(), &rows.frame, &rows.observations).map(|form| (rows, form))
     })?;
     let ModelReply { parameters, candidates, reasons, .. } = &parent.reply;

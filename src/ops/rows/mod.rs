@@ -37,10 +37,11 @@ pub struct Rows {
 impl Rows {
     /// The spec's roles must be complete.
     pub fn for_fitting(dataset: &Dataset, spec: &ModelSpec) -> Result<Self> {
-        Self::in_frame(dataset, spec, coordinates::frame(spec, dataset)?)
+        Self::in_frame(dataset, spec, coordinates::frame(spec, dataset)?, 0)
     }
 
-    pub fn in_frame(dataset: &Dataset, spec: &ModelSpec, frame: Frame) -> Result<Self> {
+    /// The first `checked` records are known to need no warning of copies.
+    pub fn in_frame(dataset: &Dataset, spec: &ModelSpec, frame: Frame, checked: usize) -> Result<Self> {
         let targets = spec.target.names();
         if frame.crs.is_some() && spec.inputs[..2].iter().any(|name| spec.categorical.contains(name)) {
             let detail = r#"with a `crs` the first two inputs are coordinates, so categories come after them; or give `"crs": "none"`"#;
@@ -65,7 +66,7 @@ impl Rows {
             (_, Some(Covariance::Fixed(matrix))) if matrix.iter().flatten().all(|&entry| entry == 0.0) => {
                 rows.merge_exact_repeats(spec)?
             }
-            _ => rows.warn_of_copies(),
+            _ => rows.warn_of_copies(checked),
         }
         rows.warn_of_constants(spec);
         rows.warnings.extend(coordinates::inference(dataset, spec));

@@ -21,8 +21,17 @@ const SEARCHED_ROWS: usize = 10_000;
 
 impl Rows {
     /// Copies of a row, as a careless join leaves them, look like measurements that agree perfectly.
-    pub(super) fn warn_of_copies(&mut self) {
+    /// The first so many records were `checked` before, and gave no cause.
+    pub(super) fn warn_of_copies(&mut self, checked: usize) {
         let Observations { points, values, .. } = &*self.observations;
+        if checked > 0 {
+            let digest = |row: usize| [points.axis(0)[row], values[row]].map(|number| (number + 0.0).to_bits());
+            let new: foldhash::HashSet<_> =
+                (0..values.len()).filter(|&row| self.kept[row] >= checked).map(digest).collect();
+            if (0..values.len()).filter(|&row| new.contains(&digest(row))).count() == new.len() {
+                return;
+            }
+        }
         let columns: Vec<&[f64]> = (0..points.dims()).map(|axis| points.axis(axis)).chain([&values[..]]).collect();
         let sites = Points::from_axes(&columns).labelled_as(points, |row| row).sites();
         let is_copy = |&row: &usize| {

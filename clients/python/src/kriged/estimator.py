@@ -1,6 +1,7 @@
 """A scikit-learn estimator whose model lives on the server."""
 
 import contextlib
+import uuid
 import weakref
 from typing import Any, Self
 
@@ -17,9 +18,9 @@ from .errors import Json, KrigedError, warn_of
 Array = NDArray[np.float64]
 
 
-def remove(model: Model) -> None:
-    with model.client, contextlib.suppress(KrigedError, httpx.HTTPError):
-        model.delete()
+def remove(client: Client, name: str) -> None:
+    with client, contextlib.suppress(KrigedError, httpx.HTTPError):
+        client.delete_name(name)
 
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -48,10 +49,13 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.close()
-        self.X_train_, self.y_train_ = validate_data(self, X, y, dtype=np.float64, y_numeric=True, copy=True)
+        self.X_train_, self.y_train_ = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, copy=True, ensure_min_samples=1 if self.kernel else 3
+        )
         given = {"kernel": self.kernel, "noise": self.noise, "mean": self.mean}
         model = self._store({name: value for name, value in given.items() if value is not None} | (self.spec or {}))
-        self.spec_ = {name: value for name, value in model.spec.items() if name not in ("dataset", "inputs", "target")}
+        own = ("dataset", "inputs", "target", "name", "keep")
+        self.spec_ = {name: value for name, value in model.spec.items() if name not in own}
         self.log_marginal_likelihood_value_: float = model.info["log_likelihood"]
         return self
 
@@ -91,10 +95,12 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _store(self, spec: Json) -> Model:
         inputs = {f"x{index}": column for index, column in enumerate(self.X_train_.T)}
-        client = Client(self.url, self.key)
+        # A name of its own makes a retry replace the model, where an idempotency key would leave a job behind.
+        client, name = Client(self.url, self.key), f"regressor {uuid.uuid4().hex}"
+        release = weakref.finalize(self, remove, client, name)
         rows = {"columns": inputs | {"y": self.y_train_}, "nodata": "none"}
-        body = {**spec, "dataset": rows, "inputs": list(inputs), "target": "y"}
-        model = Model(client, client.transport.compute("/models", body, stores=True).json())
-        self._stored: tuple[Model, Any] = (model, weakref.finalize(self, remove, model))
+        body = {**spec, "dataset": rows, "inputs": list(inputs), "target": "y", "name": name, "keep": 1}
+        model = Model(client, client.transport.compute("/models", body).json())
+        self._stored: tuple[Model, Any] = (model, release)
         warn_of(model.info)
         return model

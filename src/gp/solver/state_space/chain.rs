@@ -56,12 +56,15 @@ impl<const D: usize> Pivoted<D> {
     }
 }
 
-/// Kalman's filter. Each link comes with what is added to its diagonal. Fails unless every pivot is above `least`.
+/// Kalman's filter, going on from `known` rows. Each link comes with what is added to its diagonal. Fails unless every pivot is above `least`.
 pub fn factor<const D: usize>(
+    known: &[Pivoted<D>],
     links: impl ExactSizeIterator<Item = (Link<D>, f64)>,
     least: f64,
 ) -> Result<Vec<Pivoted<D>>> {
-    let (mut rows, mut so_far) = (Vec::with_capacity(links.len()), [[0.0; D]; D]);
+    let mut rows = Vec::with_capacity(known.len() + links.len());
+    rows.extend_from_slice(known);
+    let mut so_far = known.last().map_or([[0.0; D]; D], Pivoted::explained_after);
     for (Link { transition, left, right }, added) in links {
         let explained = sandwich(&transition, &so_far);
         let open = plus_scaled(&right, -1.0, &times(&explained, &left));

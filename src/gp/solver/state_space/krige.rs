@@ -155,7 +155,7 @@ impl<const D: usize> Filtered<D> {
         let ((order, links), prior) = (self.errors(&seen, &targets.points), seen.variance());
         let lower = jitter::climb(&jitter::DRAWS, |share| {
             let added = (share * prior).max(LEAST_VARIANCE);
-            chain::factor(links.iter().map(|&link| (link, added)), 0.5 * added)
+            chain::factor(&[], links.iter().map(|&link| (link, added)), 0.5 * added)
         })?;
         let certain: Vec<usize> = order
             .iter()

@@ -107,7 +107,7 @@ impl StateSpace {
         terms: Vec<Term>,
         targets: &Supports,
     ) -> Result<Colouring> {
-        self.filtered::<D>(system, terms)?.colouring(targets)
+        self.filtered::<D>(system, terms, &[])?.colouring(targets)
     }
 
     fn filter(&self, system: &System) -> Result<Box<dyn Factor>> {
@@ -116,13 +116,13 @@ impl StateSpace {
     }
 
     fn sized_filter<const D: usize>(&self, system: &System, terms: Vec<Term>) -> Result<Box<dyn Factor>> {
-        Ok(Box::new(self.filtered::<D>(system, terms)?))
+        Ok(Box::new(self.filtered::<D>(system, terms, &[])?))
     }
 
-    fn filtered<const D: usize>(&self, system: &System, terms: Vec<Term>) -> Result<Filtered<D>> {
+    fn filtered<const D: usize>(&self, system: &System, terms: Vec<Term>, known: &[Pivoted<D>]) -> Result<Filtered<D>> {
         let dynamics = Dynamics::<D>::new(terms);
         let record = |position: usize| system.prior.points.record(self.rows[position] as usize);
-        let links = self.rows.iter().enumerate().map(|(position, &row)| {
+        let links = self.rows.iter().enumerate().skip(known.len()).map(|(position, &row)| {
             let (mut transition, variate) = (dynamics.transition(self.gap(position)), self.variate(position));
             if !self.variates.is_empty() && record(position) != record(position.saturating_sub(1)) {
                 dynamics.forget_noise(&mut transition);
@@ -132,7 +132,7 @@ impl StateSpace {
                 system.noise.of_row(row as usize),
             )
         });
-        let lower = chain::factor(links, LEAST_PIVOT * dynamics.variance())?;
+        let lower = chain::factor(known, links, LEAST_PIVOT * dynamics.variance())?;
         Ok(Filtered { system: system.clone(), series: self.clone(), dynamics, lower, roots: OnceLock::new() })
     }
 
@@ -197,6 +197,16 @@ impl<const D: usize> Filtered<D> {
 impl<const D: usize> Factor for Filtered<D> {
     fn system(&self) -> &System {
         &self.system
+    }
+
+    /// The filter's steps before the earliest new row stay as they are.
+    fn extended(&self, system: &System, _: Progress) -> Result<Option<Box<dyn Factor>>> {
+        let (times, mut rows) = (system.prior.points.axis(0), self.series.rows.to_vec());
+        let earliest = stats::span(&times[rows.len()..]).0;
+        let known = self.series.times.partition_point(|&time| time < earliest);
+        rows.extend(rows.len() as u32..times.len() as u32);
+        rows[known..].sort_by(|&a, &b| times[a as usize].total_cmp(&times[b as usize]));
+        Ok(Some(Box::new(StateSpace::in_order(system, rows).filtered(system, terms(system)?, &self.lower[..known])?)))
     }
 
     fn log_determinant(&self) -> f64 {

@@ -6,6 +6,8 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
+use rayon::prelude::*;
+
 use super::graph::Graph;
 use super::inverse_cholesky::{self, Field, InverseCholesky};
 use super::latent::{Filled, Latent};
@@ -82,12 +84,12 @@ impl Base<'_> {
         graph: &Graph,
         sources: &[Option<u32>],
         precisions: &[f64],
-    ) -> (Filled, Vec<bool>) {
+    ) -> Option<(Filled, Vec<bool>)> {
         let mut was_open: Vec<bool> = self.order.rows.iter().map(|&row| row as usize >= self.rows).collect();
         let added = (0..sources.len()).filter(|&position| sources[position].is_none());
         let reached = added.flat_map(|position| graph.parents(position)).filter_map(|&parent| sources[parent as usize]);
         reached.for_each(|source| was_open[source as usize] = true);
-        let old = latent.reopened(self.graph, self.prior, &mut was_open);
+        let old = latent.reopened(self.graph, self.prior, &mut was_open)?;
         let mut new = Filled { entries: Vec::with_capacity(graph.starts[graph.len()]), diagonal: precisions.to_vec() };
         for (position, source) in sources.iter().enumerate() {
             if let Some(source) = source.map(|source| source as usize) {
@@ -96,7 +98,7 @@ impl Base<'_> {
             }
             new.entries.resize(graph.starts[position + 1], 0.0);
         }
-        (new, sources.iter().map(|source| source.is_none_or(|source| was_open[source as usize])).collect())
+        Some((new, sources.iter().map(|source| source.is_none_or(|source| was_open[source as usize])).collect()))
     }
 
     pub fn extended(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
@@ -128,7 +130,7 @@ impl Base<'_> {
         };
         let nuggets = list(self.nuggets, &|noise| share * noise);
 
-        let added = (0..sources.len()).filter(|&position| sources[position].is_none());
+        let added = (0..sources.len()).into_par_iter().filter(|&position| sources[position].is_none());
         let neighbourhoods: Vec<(usize, Vec<u32>)> = added
             .map(|position| (position, layout.nearest_earlier(position..position + 1, near, |_| near).collect()))
             .collect();
@@ -151,8 +153,10 @@ impl Base<'_> {
         let prior = InverseCholesky { width: near + 1, weights };
         let latent = self.latent.map(|latent| {
             let precisions = list(&latent.precisions, &|noise| ((1.0 - share) * noise).recip());
-            let (handed, is_open) = self.reopened(latent, &graph, &sources, &precisions);
-            Latent::completed(&graph, &prior, precisions, handed, &is_open, progress)
+            match self.reopened(latent, &graph, &sources, &precisions) {
+                Some((handed, is_open)) => Latent::completed(&graph, &prior, precisions, handed, &is_open, progress),
+                None => Latent::new(&graph, &prior, precisions, progress),
+            }
         });
         Ok(Box::new(VecchiaFactor {
             latent: latent.transpose()?,

@@ -125,11 +125,15 @@ impl Latent {
     }
 
     /// Undoes the elimination of some points and of all their ancestors, which are then marked as open too.
-    pub fn reopened(&self, graph: &Graph, prior: &InverseCholesky, is_open: &mut [bool]) -> Filled {
+    /// `None` if they are so many that it is quicker to start again.
+    pub fn reopened(&self, graph: &Graph, prior: &InverseCholesky, is_open: &mut [bool]) -> Option<Filled> {
         for position in (0..graph.len()).rev() {
             if is_open[position] {
                 graph.parents(position).iter().for_each(|&parent| is_open[parent as usize] = true);
             }
+        }
+        if 2 * is_open.iter().filter(|&&is_open| is_open).count() > graph.len() {
+            return None;
         }
         let (mut factor, mut spread) = (self.factor.clone(), vec![[0.0; 2]; graph.len()]);
         vectorised!(for position in (0..graph.len()).filter(|&position| is_open[position]) {
@@ -140,7 +144,7 @@ impl Latent {
             row.iter_mut().for_each(|entry| *entry *= pivot);
             row.iter_mut().zip(weights).for_each(|(entry, weight)| *entry -= own * weight);
         });
-        factor
+        Some(factor)
     }
 
     /// The posterior variances, by Takahashi's recurrence on the pattern. This is exactly the
