@@ -73,7 +73,14 @@ fn a_read_only_key_reaches_only_the_routes_that_read() {
     }
     closed.sort();
     let deletes = ["datasets", "jobs", "models"].map(|collection| format!("delete /v1/{collection}/{{id}}"));
-    assert_eq!(closed, [&deletes[..], &["post /v1/datasets".into(), "post /v1/models".into()]].concat());
+    let others = [
+        "delete /v1/names/{name}",
+        "post /v1/datasets",
+        "post /v1/models",
+        "post /v1/models/{id}/rows",
+        "put /v1/names/{name}",
+    ];
+    assert_eq!(closed, [&deletes[..], &others.map(String::from)].concat());
     assert_eq!(
         [status("PUT", "/v1/models/m"), status("HEAD", "/v1/models"), status("GET", "/nowhere")],
         [403, 200, 404]

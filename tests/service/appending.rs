@@ -190,6 +190,15 @@ fn parameters_stay_unless_they_are_refitted() {
 }
 
 #[test]
+fn a_constant_is_fitted_once_it_changes() {
+    let (server, mut rows) = (Server::start(), scattered(20));
+    let later = part(&rows, 5..20);
+    rows["z"] = vec![5; 20].into();
+    let model = append(&server, &server.default_model(&part(&rows, 0..5), json!({})), later);
+    assert!(numbers(&answers(&server, &model)[1]).iter().all(|&sd| sd > 1e-6));
+}
+
+#[test]
 fn a_row_that_is_sent_twice_is_warned_of() {
     let (server, rows) = (Server::start(), scattered(30));
     let sound = append(&server, &server.fit(&server.upload(&part(&rows, 0..20)), json!({})), part(&rows, 20..21));

@@ -96,6 +96,7 @@ fn a_name_means_the_newest_model_and_a_used_dataset_stays() {
     assert_eq!(answering().json(200)["model"], first["id"]);
     assert_eq!(server.delete(&format!("/v1/models/{}", id(&first))).status, 204);
     answering().json(404);
-    assert_eq!(server.delete(&format!("/v1/datasets/{dataset}")).status, 204);
+    // It was inline, so it went with its last model.
+    server.get(&format!("/v1/datasets/{dataset}")).json(404);
     eventually("the chunks are gone", || (server.store.sql("SELECT count(*) FROM chunks") == Some(0)).then_some(()));
 }

@@ -48,6 +48,8 @@ pub fn append(model: &str, body: &[u8], context: &impl Context) -> Result<Outcom
         ..spec
     };
     let request = parent.request()?.map(renewed);
+    // A target that had never changed gave no parameters to keep.
+    let refit = refit || request.is_some() && parent.reply.parameters.is_empty();
     let mut spec = request.clone().filter(|_| refit).unwrap_or_else(|| renewed(own.clone()));
     fit::check_keep(&spec)?;
     let (training, held) = (source::prepared(dataset.clone(), &mut spec, context)?, Cost { flops: 0.0, bytes });
