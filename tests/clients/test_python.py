@@ -115,7 +115,8 @@ def test_a_lost_reply_adds_nothing_twice(client, model):
 @pytest.mark.parametrize("after", [0.3, 1.5])
 def test_ctrl_c_cancels_the_job(client, after):
     script = f"""
-import kriged, math
+import kriged, math, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits that it is ignored
 rows = {{"x": list(range(900)), "y": [row * row % 97 for row in range(900)], "z": [math.sin(row) for row in range(900)]}}
 client = kriged.Client("{URL}", progress=True)
 print(flush=True)
