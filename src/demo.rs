@@ -84,11 +84,10 @@ async fn draw(
     let mean = json!({"type": "known", "value": mean});
     let spec = json!({"dataset": {"columns": columns}, "inputs": inputs, "target": "value", "kernel": kernel, "mean": mean, "noise": {"variance": noise}});
     let prior = run(service, Operation::Fit, spec).await?;
-    let [model, dataset] = [&prior["id"], &prior["spec"]["dataset"]].map(|id| id.as_str().unwrap_or_default());
+    let model = prior["id"].as_str().unwrap_or_default();
     let request = json!({"at": {"points": points}, "conditional": false, "include_noise": true, "seed": 3});
     let mut drawn = run(service, Operation::Simulate { model: model.into(), format: Format::Json }, request).await?;
     service.delete(Kind::Model, model).await?;
-    service.delete(Kind::Dataset, dataset).await?;
     Ok(drawn["draws"][0].take())
 }
 
