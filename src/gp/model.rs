@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 use std::io::{Read, Write};
 
-use rayon::prelude::*;
-
 use super::inference::varying_noise::{self, NoiseField};
 use super::inference::{self, PseudoObservations};
+use super::math::parallel;
 use super::refinement::Correction;
 use super::solver::{Method, System};
 use super::{Error, NoiseModel, Posterior, Problem, Progress, Result, Supports, Targets, codec};
@@ -139,12 +138,12 @@ impl Model {
     /// Makes predictions average over the same data at other values of the parameters.
     pub fn averaged_over(self, problems: Vec<Problem>, progress: Progress) -> Result<Self> {
         let shares = self.problem.system.noise.shares.as_ref().filter(|_| self.noise_field.is_some());
-        let members = problems.into_par_iter().map(|problem| {
+        let members = parallel::try_map(problems, |problem| {
             let problem = shares.map_or_else(|| problem.clone(), |shares| problem.with_noise_shares(shares.clone()));
             inference::infer_by(&problem, self.method, self.posterior.pseudo.as_ref(), progress.silent())?
                 .refined_like(&self.posterior, progress.silent())
         });
-        Ok(Self { ensemble: members.collect::<Result<_>>()?, ..self })
+        Ok(Self { ensemble: members?, ..self })
     }
 
     /// What predictions average over.

@@ -3,14 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use rayon::prelude::*;
-
 use super::Space;
 use super::starts::Guesses;
 use crate::gp::inference::{self, Effort, PseudoObservations};
 use crate::gp::math::linalg::Matrix;
 use crate::gp::math::optimise::{Evaluation, Minimum, Search};
-use crate::gp::math::simd;
+use crate::gp::math::{parallel, simd};
 use crate::gp::solver::{Method, Solver};
 use crate::gp::{Error, Posterior, Problem, Progress, Result};
 
@@ -133,7 +131,7 @@ impl Objective<'_> {
 
     /// The distinct peaks that the best position of each group leads to, best first.
     pub fn explore(&self, groups: Vec<Guesses>, progress: Progress) -> Result<Vec<(Minimum, bool)>> {
-        let runs = groups.into_par_iter().map(|group| {
+        let runs = parallel::try_map(groups, |group| {
             let own = Self {
                 problem: self.problem.clone(),
                 solver: self.solver.clone(),
@@ -144,7 +142,7 @@ impl Objective<'_> {
             let (minimum, stumbled) = own.descend(&start, &mut None, progress)?;
             Ok(minimum.map(|minimum| (minimum, stumbled)))
         });
-        let mut peaks: Vec<(Minimum, bool)> = runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let mut peaks: Vec<(Minimum, bool)> = runs?.into_iter().flatten().collect();
         peaks.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
         peaks.dedup_by(|later, earlier| later.0.value - earlier.0.value < 0.01);
         Ok(peaks)

@@ -1,8 +1,7 @@
 //! Subsamples that show every scale of the data.
 
-use rayon::prelude::*;
-
 use crate::gp::Problem;
+use crate::gp::data::pick;
 use crate::gp::math::neighbours::Tree;
 use crate::gp::math::{random, stats};
 
@@ -22,7 +21,7 @@ pub fn representative_rows(problem: &Problem, size: usize) -> Vec<usize> {
             ([values[rows[0]], place, scaled.axis(0)[rows[0]]], rows)
         })
         .collect();
-    records.par_sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+    records.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
     let order: Vec<usize> = records.into_iter().flat_map(|(_, rows)| rows).copied().collect();
     if size >= order.len() {
         return order;
@@ -36,7 +35,7 @@ pub fn representative_rows(problem: &Problem, size: usize) -> Vec<usize> {
         }));
     taken.sort_unstable();
     taken.dedup();
-    taken.into_iter().map(|place| order[place]).collect()
+    pick(&order, &taken)
 }
 
 /// One of about each size: half in tight clusters, which show noise and roughness, and half scattered.
@@ -56,12 +55,12 @@ fn rows_of_subsamples(problem: &Problem, sizes: &[usize]) -> Vec<Vec<usize>> {
     let (tree, mut anchors) = rayon::join(|| Tree::new(&scaled), || random::permutation(0, points.len()));
     let variates = problem.observations.variates();
     if variates > 1 {
-        let (mut seen, mut turns) = (vec![0; variates], vec![0; points.len()]);
+        let (mut seen, mut turns) = (vec![0; variates], Vec::new());
         for &anchor in &anchors {
             seen[points.variate(anchor)] += 1;
-            turns[anchor] = seen[points.variate(anchor)];
+            turns.push(f64::from(seen[points.variate(anchor)]));
         }
-        anchors.sort_by_key(|&anchor| turns[anchor]);
+        anchors = pick(&anchors, &stats::order(&turns));
     }
     let of_size = |size: usize| {
         let (mut taken, mut count, mut near) = (vec![false; points.len()], 0, Vec::new());

@@ -6,11 +6,9 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use crate::gp::data::pick;
 use crate::gp::kernel::Param;
-use crate::gp::math::{linalg, simd};
+use crate::gp::math::{linalg, parallel, simd};
 use crate::gp::observation::{Censoring, Datum, Gaussian, Likelihood, Tilted};
 use crate::gp::solver::{Noise, Solver};
 use crate::gp::{Error, Posterior, Problem, Progress, Result};
@@ -26,8 +24,6 @@ const SHORTEST_STEP: f64 = 0.1;
 const FIRST_DOUBT: f64 = 0.1;
 /// A relative step for differences of log probabilities, which are good to about eight digits.
 const DIFFERENCE: f64 = 1e-3;
-/// Rows are shared among threads from this many on.
-const TILE: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Effort {
@@ -102,9 +98,8 @@ impl Propagation {
     pub fn add_gradient(&self, problem: &Problem, gradient: &mut [f64]) {
         let mut add = |param: Option<Param>, scaled: &(dyn Fn(Datum, f64) -> (Likelihood, Datum) + Sync)| {
             let Some((slot, value)) = param.and_then(|param| Some((param.slot?, param.value))) else { return };
-            let slopes = self.cavities.par_iter().with_min_len(TILE).enumerate();
-            let slopes = slopes.map(|(row, &cavity)| log_slope(cavity, |factor| scaled(problem.datum(row), factor)));
-            gradient[slot] += slopes.collect::<Vec<f64>>().iter().sum::<f64>() / value;
+            let slope = |row: usize| log_slope(self.cavities[row], |factor| scaled(problem.datum(row), factor));
+            gradient[slot] += parallel::tabulate(self.cavities.len(), slope).iter().sum::<f64>() / value;
         };
         let likelihood = problem.likelihood;
         add(Some(problem.system.noise.common), &|datum, factor| {
@@ -184,9 +179,8 @@ pub(super) fn propagate(
         let factor = condition(&pseudo.noise(problem.system.noise.jitter), progress.silent())?;
         let mut posterior = Posterior::given(problem, Some(pseudo.clone()), factor, progress.silent())?;
         let cavities = posterior.cavities(effort.restricted, progress.silent())?;
-        let updates = cavities.par_iter().with_min_len(TILE).enumerate();
-        let updates: Vec<Update> =
-            updates.map(|(row, &cavity)| Update::new(problem, &pseudo, row, cavity, scale)).collect();
+        let updates =
+            parallel::tabulate(cavities.len(), |row| Update::new(problem, &pseudo, row, cavities[row], scale));
         let changes: Vec<f64> = updates.iter().flat_map(|update| update.change).collect();
         let (change, log_ratio) = (
             (simd::dot(&changes, &changes) / open as f64).sqrt(),

@@ -5,12 +5,10 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::expectation_propagation::log_slope;
 use super::{infer_by, infer_fully};
 use crate::gp::kernel::{Kernel, Param};
-use crate::gp::math::{linalg, stats};
+use crate::gp::math::{linalg, parallel, stats};
 use crate::gp::observation::{Datum, Gaussian, Likelihood};
 use crate::gp::solver::{Method, Solver, Spread};
 use crate::gp::transform::Transform;
@@ -30,14 +28,14 @@ const LEAST_NOISE_SHARE: f64 = 0.05;
 /// What each row says of the logarithm of its share of the noise, as Gaussian rows with known errors.
 pub fn evidence(posterior: &Posterior, progress: Progress) -> Result<(Vec<f64>, Vec<f64>)> {
     let (problem, cavities) = (&posterior.problem, posterior.cavities(true, progress)?);
-    let rows = cavities.par_iter().with_min_len(256).enumerate().map(|(row, &cavity)| {
-        let datum = problem.datum(row);
+    let rows = parallel::tabulate(cavities.len(), |row| {
+        let (datum, cavity) = (problem.datum(row), cavities[row]);
         let part = (datum.noise / (cavity.variance.max(0.0) + datum.noise + datum.known)).max(LEAST_NOISE_SHARE);
         let score = log_slope(cavity, |factor| (problem.likelihood, Datum { noise: factor * datum.noise, ..datum }));
         let variance = 2.0 / (part * part);
         (problem.system.noise.share(row).ln() + (score * variance).min(WORST_SQUARE / part), variance)
     });
-    Ok(rows.unzip())
+    Ok(rows.into_iter().unzip())
 }
 
 /// The second process's own problem.

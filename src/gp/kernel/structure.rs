@@ -2,6 +2,8 @@
 
 use super::{Coregion, Kernel, Metric, Param};
 use crate::gp::Points;
+use crate::gp::data::pick;
+use crate::gp::math::stats;
 
 impl Kernel {
     /// Whether the covariance depends on the difference between two points alone.
@@ -119,16 +121,16 @@ impl Kernel {
             let log_lengths = metric.lengths.iter().map(|(_, length)| length.value.ln());
             variance / (log_lengths.sum::<f64>() / metric.lengths.len() as f64).exp()
         };
-        let mut metrics: Vec<(f64, &Metric)> = (self.leaves().into_iter())
+        let (smoothnesses, metrics): (Vec<f64>, Vec<&Metric>) = (self.leaves().into_iter())
             .filter_map(|leaf| match leaf {
-                Self::Radial { variance, metric, .. } => Some((roughness(variance.value, metric), metric)),
+                Self::Radial { variance, metric, .. } => Some((-roughness(variance.value, metric), metric)),
                 _ => None,
             })
-            .collect();
-        metrics.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut joint = metrics.first().map_or(Metric::new(Vec::new()), |first| first.1.clone());
+            .unzip();
+        let metrics = pick(&metrics, &stats::order(&smoothnesses));
+        let mut joint = metrics.first().map_or(Metric::new(Vec::new()), |&first| first.clone());
         let by_extent = (0..points.dims()).map(|axis| (axis, Param::fixed(points.diagonal([axis]).max(1e-300))));
-        for (axis, length) in metrics.iter().flat_map(|(_, metric)| metric.lengths.clone()).chain(by_extent) {
+        for (axis, length) in metrics.iter().flat_map(|metric| metric.lengths.clone()).chain(by_extent) {
             if joint.lengths.iter().all(|&(known, _)| known != axis) {
                 joint.lengths.push((axis, length));
             }

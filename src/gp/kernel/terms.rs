@@ -95,9 +95,9 @@ impl Term {
 
     /// `None` if there are no such coordinates.
     pub fn fading(&self) -> Option<Fading> {
-        let mut factors: Vec<Kernel> = self.fading_factors().cloned().collect();
         let is_rotated = |leaf: &Kernel| matches!(leaf, Kernel::Radial { metric, .. } if metric.azimuth_deg.is_some());
-        factors.sort_by_key(|leaf| !is_rotated(leaf));
+        let (mut factors, unrotated): (Vec<Kernel>, Vec<Kernel>) = self.fading_factors().cloned().partition(is_rotated);
+        factors.extend(unrotated);
         let categorical_axes = self.kernel().categorical_axes();
         let (mut joint, mut is_smooth) = (Metric::new(Vec::new()), true);
         for leaf in &mut factors {

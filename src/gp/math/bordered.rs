@@ -5,10 +5,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use ndarray::{Axis, s};
-use rayon::prelude::*;
 
 use super::cholesky::Cholesky;
 use super::linalg::{self, Matrix, ViewMut};
+use super::parallel;
 use super::triangle::Triangle;
 use crate::gp::{Progress, Result, codec};
 
@@ -51,7 +51,7 @@ impl Bordered {
     /// `cross` has a column for each new row, and `own` is the matrix among those.
     pub fn extended(&self, mut cross: Matrix, mut own: Triangle, progress: Progress) -> Result<Self> {
         let width = own.size().div_ceil(2).clamp(16, 256);
-        cross.axis_chunks_iter_mut(Axis(1), width).into_par_iter().try_for_each(|tile| self.whiten(tile, progress))?;
+        parallel::try_for_each(cross.axis_chunks_iter_mut(Axis(1), width), |tile| self.whiten(tile, progress))?;
         own.add_gram(-1.0, cross.view(), progress.silent())?;
         let sizes: Vec<usize> = self.0.iter().map(|block| block.len()).collect();
         let shared = super::parts::extended(&sizes, own.size()).len() - 1;

@@ -1,9 +1,9 @@
 //! The Cholesky factor of a matrix in panels, and what is computed from it.
 
 use ndarray::{Axis, s};
-use rayon::prelude::*;
 
 use super::linalg::{self, Matrix, Real, View, ViewMut};
+use super::parallel;
 use super::precision::Rounding;
 use super::triangle::{ROW_TILE, Triangle, add_lower_product};
 use crate::gp::{Progress, Result};
@@ -17,9 +17,9 @@ impl<T: Real> Triangle<T> {
             let columns = panel.ncols();
             let (mut top, mut below) = panel.view_mut().split_at(Axis(0), columns);
             linalg::cholesky(top.view_mut())?;
-            let tiles = below.axis_chunks_iter_mut(Axis(0), ROW_TILE).into_par_iter();
-            tiles.for_each(|tile| linalg::solve_lower(top.view(), tile.reversed_axes()));
-            later.par_iter_mut().with_max_len(1).enumerate().try_for_each(|(offset, target)| {
+            let tiles = below.axis_chunks_iter_mut(Axis(0), ROW_TILE);
+            parallel::for_each(tiles, |tile| linalg::solve_lower(top.view(), tile.reversed_axes()));
+            parallel::try_for_each(later.iter_mut().enumerate(), |(offset, target)| {
                 add_lower_product(target.view_mut(), -1.0, below.slice(s![offset * width.., ..]), progress);
                 progress.check()
             })?;
@@ -100,14 +100,14 @@ impl Cholesky {
     /// The diagonal of `(L Lᵀ)⁻¹`, for half the work of the whole and little memory.
     pub fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>> {
         let counter = progress.counter(self.0.size);
-        let parts = self.0.panels().map(|(start, panel)| {
+        let parts = parallel::try_map(self.0.panels(), |(start, panel)| {
             let mut units = linalg::zeros(self.0.size, panel.ncols());
             units.slice_mut(s![start.., ..]).diag_mut().fill(1.0);
             self.whiten(units.view_mut(), start, progress)?;
             counter.add(panel.ncols())?;
             Ok(linalg::squared_lengths(&units).collect::<Vec<f64>>())
         });
-        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        Ok(parts?.concat())
     }
 
     /// `(L Lᵀ)⁻¹`, from the last panel to the first by Takahashi's recurrence.
@@ -118,8 +118,7 @@ impl Cholesky {
             progress.report((1.0 - start as f64 / self.0.size as f64).powi(3))?;
             let (panel, later) = inverse.panels[start / width..].split_first_mut().expect("the index is in range");
             inverse_panel(top, below, panel.view_mut(), |gain, mut product| {
-                let tiles = product.axis_chunks_iter_mut(Axis(0), width).into_par_iter().with_max_len(1);
-                tiles.enumerate().try_for_each(|(row, mut tile)| {
+                parallel::try_for_each(product.axis_chunks_iter_mut(Axis(0), width).enumerate(), |(row, mut tile)| {
                     for (column, left) in later[..row].iter().enumerate() {
                         let block = left.slice(s![(row - column) * width.., ..]).split_at(Axis(0), tile.nrows()).0;
                         let rows = gain.slice(s![column * width..(column + 1) * width, ..]);
@@ -145,10 +144,8 @@ pub fn inverse_panel(
     let mut top_inverse = linalg::identity(top.nrows());
     linalg::solve_lower(top, top_inverse.view_mut());
     let mut gain = linalg::zeros(below.nrows(), below.ncols());
-    let tiles = gain.axis_chunks_iter_mut(Axis(0), ROW_TILE).into_par_iter();
-    tiles
-        .zip(below.axis_chunks_iter(Axis(0), ROW_TILE))
-        .for_each(|(tile, rows)| linalg::multiply_add(tile, 1.0, rows, top_inverse.view()));
+    let tiles = gain.axis_chunks_iter_mut(Axis(0), ROW_TILE).zip(below.axis_chunks_iter(Axis(0), ROW_TILE));
+    parallel::for_each(tiles, |(tile, rows)| linalg::multiply_add(tile, 1.0, rows, top_inverse.view()));
     let (mut head, mut tail) = panel.split_at(Axis(0), top.nrows());
     subtract_product(gain.view(), tail.view_mut())?;
     linalg::multiply_add(head.view_mut(), 1.0, top_inverse.t(), top_inverse.view());

@@ -5,6 +5,7 @@ pub mod cholesky;
 pub mod linalg;
 pub mod neighbours;
 pub mod optimise;
+pub mod parallel;
 pub mod parts;
 pub mod precision;
 pub mod quadrature;

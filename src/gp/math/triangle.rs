@@ -3,9 +3,9 @@
 //! Panels take half the memory of a square, and give threads, progress and cancellation a unit.
 
 use ndarray::{Axis, s};
-use rayon::prelude::*;
 
 use super::linalg::{self, Matrix, Real, View, ViewMut};
+use super::parallel;
 use crate::gp::{Progress, Result};
 
 /// Rows of a panel that one thread takes at a time.
@@ -37,9 +37,8 @@ impl Triangle {
 impl<T: Real> Triangle<T> {
     pub fn zeros(size: usize) -> Self {
         let width = Triangle::panel_width(size);
-        let panels =
-            super::tiles(size, width).into_par_iter().map(|tile| linalg::zeros_of(size - tile.start, tile.len()));
-        Self { size, width, panels: panels.collect() }
+        let panels = parallel::map(super::tiles(size, width), |tile| linalg::zeros_of(size - tile.start, tile.len()));
+        Self { size, width, panels }
     }
 
     pub fn size(&self) -> usize {
@@ -50,7 +49,7 @@ impl<T: Real> Triangle<T> {
     pub fn update_panels(&mut self, progress: Progress, update: impl Fn(usize, ViewMut<T>) + Sync) -> Result<()> {
         let counter = progress.counter(self.panels.iter().map(Matrix::len).sum());
         let width = self.width;
-        self.panels.par_iter_mut().with_max_len(1).enumerate().try_for_each(|(index, panel)| {
+        parallel::try_for_each(self.panels.iter_mut().enumerate(), |(index, panel)| {
             progress.check()?;
             update(index * width, panel.view_mut());
             counter.add(panel.len())
@@ -58,8 +57,8 @@ impl<T: Real> Triangle<T> {
     }
 
     /// Each panel with the index of its first row and column.
-    pub fn panels(&self) -> impl IndexedParallelIterator<Item = (usize, &Matrix<T>)> {
-        self.panels.par_iter().with_max_len(1).enumerate().map(|(index, panel)| (index * self.width, panel))
+    pub fn panels(&self) -> impl Iterator<Item = (usize, &Matrix<T>)> {
+        self.panels.iter().enumerate().map(|(index, panel)| (index * self.width, panel))
     }
 
     /// A column from the diagonal down.
@@ -96,8 +95,8 @@ pub(super) fn add_lower_product<T: Real>(panel: ViewMut<T>, scale: f64, rows: Vi
         let (left, right) = (top_rows.slice(s![strip.start.., ..]), top_rows.slice(s![strip.clone(), ..]));
         linalg::multiply_add(top.slice_mut(s![strip.start.., strip]), scale, left, right.t());
     }
-    let tiles = below.axis_chunks_iter_mut(Axis(0), 3 * ROW_TILE).into_par_iter();
-    tiles.zip(rows_below.axis_chunks_iter(Axis(0), 3 * ROW_TILE)).for_each(|(tile, left)| {
+    let tiles = below.axis_chunks_iter_mut(Axis(0), 3 * ROW_TILE);
+    parallel::for_each(tiles.zip(rows_below.axis_chunks_iter(Axis(0), 3 * ROW_TILE)), |(tile, left)| {
         if progress.check().is_ok() {
             linalg::multiply_add(tile, scale, left, top_rows.t());
         }

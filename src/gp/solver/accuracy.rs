@@ -3,11 +3,9 @@
 //! The whole problem is too large to solve exactly, so both solve windows of it. A window holds all the rows around
 //! one place, and a thin scatter of the rest for the long range.
 
-use rayon::prelude::*;
-
 use super::{Method, NEIGHBOURS, Solved, Spread, System, ladder};
 use crate::gp::math::neighbours::Tree;
-use crate::gp::math::{linalg, random};
+use crate::gp::math::{linalg, parallel, random};
 use crate::gp::probes::{self, Probes};
 use crate::gp::refinement::MeanErrors;
 use crate::gp::{Error, Progress, Result, Supports, Warning, summation};
@@ -157,8 +155,7 @@ impl Check {
     }
 
     fn krige(&self, method: Method, progress: Progress) -> Result<Vec<(f64, f64)>> {
-        let parts = self.windows.par_iter().map(|window| window.krige(method, progress.silent()));
-        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        Ok(parallel::try_map(&self.windows, |window| window.krige(method, progress.silent()))?.concat())
     }
 
     fn measure(&self, method: Method, progress: Progress) -> Result<Accuracy> {

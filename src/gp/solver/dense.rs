@@ -3,7 +3,6 @@
 use std::io::{Read, Write};
 
 use ndarray::Axis;
-use rayon::prelude::*;
 
 use super::jitter::LEAST_SINGLE_PIVOT;
 use super::{Cost, Factor, Kriged, Prior, Solved, Solver, Spread, System, exact};
@@ -12,7 +11,7 @@ use crate::gp::math::bordered::Bordered;
 use crate::gp::math::linalg::Matrix;
 use crate::gp::math::precision::Rounding;
 use crate::gp::math::triangle::Triangle;
-use crate::gp::math::{simd, stats};
+use crate::gp::math::{parallel, simd, stats};
 use crate::gp::{Progress, Result, Supports};
 
 pub struct Dense;
@@ -67,8 +66,7 @@ impl Factor for DenseFactor {
 
     fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix> {
         let mut solution = columns.clone();
-        let tiles = solution.axis_chunks_iter_mut(Axis(1), 64).into_par_iter();
-        tiles.try_for_each(|tile| self.cholesky.solve(tile, progress))?;
+        parallel::try_for_each(solution.axis_chunks_iter_mut(Axis(1), 64), |tile| self.cholesky.solve(tile, progress))?;
         Ok(solution)
     }
 
@@ -79,7 +77,7 @@ impl Factor for DenseFactor {
         excess.add_gram(-1.0, solved.weights.t(), progress.silent())?;
         let trace: f64 = excess.diagonal().iter().enumerate().map(|(row, entry)| noise.share(row) * entry).sum();
         (0..excess.size()).for_each(|index| excess.column_mut(index)[0] *= 0.5);
-        let parts = excess.panels().map(|(start, panel)| {
+        let parts = parallel::try_map(excess.panels(), |(start, panel)| {
             let mut evaluator = Evaluator::new(kernel, points.dims());
             let mut part = vec![0.0; gradient.len()];
             for index in start..start + panel.ncols() {
@@ -87,7 +85,7 @@ impl Factor for DenseFactor {
             }
             progress.check().map(|()| part)
         });
-        parts.collect::<Result<Vec<_>>>()?.iter().for_each(|part| simd::add_scaled(gradient, -1.0, part));
+        parts?.iter().for_each(|part| simd::add_scaled(gradient, -1.0, part));
         if let Some(slot) = noise.common.slot {
             gradient[slot] -= 0.5 * trace;
         }

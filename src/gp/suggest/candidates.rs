@@ -3,13 +3,12 @@
 use std::sync::OnceLock;
 
 use ndarray::Axis;
-use rayon::prelude::*;
 
 use super::Question;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::neighbours::Tree;
 use crate::gp::math::triangle::Triangle;
-use crate::gp::math::{simd, tiles};
+use crate::gp::math::{parallel, simd, tiles};
 use crate::gp::posterior::Moments;
 use crate::gp::solver::{Cost, Spread, jitter};
 use crate::gp::{Posterior, Progress, Result, Targets};
@@ -116,19 +115,18 @@ impl<'a> Candidates<'a> {
         let (kernel, chosen) = (prior.kernel.seen_by_targets(0), points.select(few));
         let weights = self.posterior.factor.solve(&kernel.matrix(&prior.points, &chosen), progress.silent())?;
         let mut all = linalg::product(linalg::select_rows(&self.trend_error, few).view(), self.trend_error.t());
-        all.axis_chunks_iter_mut(Axis(1), TILE).into_par_iter().zip(tiles(points.len(), TILE)).try_for_each(
-            |(mut out, tile)| {
-                let (passing, part) = (OnceLock::new(), points.slice(tile.clone()));
-                let cross = self
-                    .cross
-                    .get(tile.start / TILE)
-                    .unwrap_or(&passing)
-                    .get_or_init(|| kernel.matrix(&prior.points, &part));
-                out += &kernel.matrix(&chosen, &part);
-                linalg::multiply_add(out, -1.0, weights.t(), cross.view());
-                progress.check()
-            },
-        )?;
+        let parts = all.axis_chunks_iter_mut(Axis(1), TILE).zip(tiles(points.len(), TILE));
+        parallel::try_for_each(parts, |(mut out, tile)| {
+            let (passing, part) = (OnceLock::new(), points.slice(tile.clone()));
+            let cross = self
+                .cross
+                .get(tile.start / TILE)
+                .unwrap_or(&passing)
+                .get_or_init(|| kernel.matrix(&prior.points, &part));
+            out += &kernel.matrix(&chosen, &part);
+            linalg::multiply_add(out, -1.0, weights.t(), cross.view());
+            progress.check()
+        })?;
         Ok(all)
     }
 

@@ -4,12 +4,12 @@
 //! improvement for Bayesian optimization"). In a batch, each pick is taken to come out at its mean.
 
 use rand::RngExt;
-use rayon::prelude::*;
 
 use super::Question;
 use super::candidates::Candidates;
-use crate::gp::math::linalg;
+use crate::gp::data::pick;
 use crate::gp::math::optimise::Search;
+use crate::gp::math::{linalg, parallel};
 use crate::gp::math::{random, stats};
 use crate::gp::observation::Gaussian;
 use crate::gp::solver::{Cost, Spread, jitter};
@@ -35,8 +35,9 @@ struct Improvement<'a> {
 impl<'a> Improvement<'a> {
     fn new(question: &'a Question, sign: f64) -> Self {
         let posterior = &question.model.posterior;
-        let (means, mut rows) = (posterior.row_means(), posterior.problem.observations.rows_of(question.variate));
-        rows.sort_by(|&a, &b| (sign * means[b]).total_cmp(&(sign * means[a])));
+        let (means, rows) = (posterior.row_means(), posterior.problem.observations.rows_of(question.variate));
+        let losses: Vec<f64> = rows.iter().map(|&row| -sign * means[row]).collect();
+        let rows = pick(&rows, &stats::order(&losses));
         let least_variance = jitter::ROUND_OFF * posterior.problem.latent_variance();
         Self { question, sign, best: sign * means[rows[0]], rows, least_variance }
     }
@@ -64,11 +65,9 @@ impl<'a> Improvement<'a> {
 pub fn among(question: &Question, sign: f64, targets: &Targets, progress: Progress) -> Result<Vec<(usize, f64)>> {
     let mut improvement = Improvement::new(question, sign);
     let scores = |improvement: &Improvement, means: &[f64], variances: &[f64]| -> Vec<f64> {
-        means
-            .par_iter()
-            .zip(variances)
-            .map(|(&mean, &variance)| improvement.logarithm(Gaussian { mean, variance }))
-            .collect()
+        parallel::tabulate(means.len(), |place| {
+            improvement.logarithm(Gaussian { mean: means[place], variance: variances[place] })
+        })
     };
     let most_promising = |targets: &Targets, count: usize| {
         let moments = question.model.posterior.moments(targets, Spread::Variances, progress.silent())?;
@@ -194,7 +193,7 @@ impl Region<'_> {
                     values.as_chunks().0.iter().map(|[behind, ahead]| (ahead - behind) / (2.0 * STEP)).collect();
                 Ok(values.iter().all(|value| value.is_finite()).then(|| (values[2 * sides], gradient)))
             };
-            let first = trials.par_chunks(64).map(scores).collect::<Result<Vec<_>>>()?.concat();
+            let first = parallel::try_map(trials.chunks(64), scores)?.concat();
             let (search, order) = (
                 Search { function: &function, bounds: &vec![(0.0, SIDE); sides], tolerance: 1e-3 },
                 stats::order(&first),
@@ -203,7 +202,7 @@ impl Region<'_> {
             let starts: Vec<usize> = (0..2)
                 .flat_map(|kind| order.iter().copied().filter(move |trial| trial % 2 == kind).take(CLIMBS / 2))
                 .collect();
-            let peaks = starts.into_par_iter().map(|start| {
+            let peaks = parallel::try_map(starts, |start| {
                 let peak = search.run(
                     &trials[start].iter().map(|share| SIDE * share).collect::<Vec<_>>(),
                     &mut None,
@@ -212,8 +211,7 @@ impl Region<'_> {
                 Ok(peak.map_or((first[start], trials[start].clone()), |peak| {
                     (peak.value, peak.position.iter().map(|at| at / SIDE).collect())
                 }))
-            });
-            let peaks: Vec<(f64, Vec<f64>)> = peaks.collect::<Result<_>>()?;
+            })?;
             let (_, place) = peaks.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are climbs");
             gains.push(improvement.take(self.latents(question, &picks, std::slice::from_ref(&place), progress)?[0]));
             picks.push(place);

@@ -3,12 +3,10 @@
 //! Rows are taken in small boxes of near points. A row's distances to one box span few bins, so
 //! binning is a handful of masked SIMD sums, and boxes beyond the last bin are never opened.
 
-use rayon::prelude::*;
-
 use crate::gp::data::pick;
 use crate::gp::math::neighbours::Tree;
 use crate::gp::math::simd::{self, vectorised};
-use crate::gp::math::{stats, tiles};
+use crate::gp::math::{parallel, stats, tiles};
 use crate::gp::solver::Cost;
 use crate::gp::{Points, Progress, Result};
 
@@ -127,18 +125,18 @@ impl Empirical {
             return Self::sums_of_all_pairs(points, values, binning, progress);
         }
         let groups = binning.groups(points);
-        let parts = groups.par_iter().filter(|rows| rows.len() > 1).map(|rows| {
+        let parts = parallel::try_map(groups.iter().filter(|rows| rows.len() > 1), |rows| {
             let free = Points::from_fn(rows.len(), points.dims(), |row, axis| {
                 if binning.held_axes.contains(&axis) { 0.0 } else { points.axis(axis)[rows[row]] }
             });
             Self::sums_of_all_pairs(&free, &pick(values, rows), binning, progress.silent())
         });
-        Ok(total(parts.collect::<Result<_>>()?, binning.bins))
+        Ok(total(parts?, binning.bins))
     }
 
     fn sums_of_all_pairs(points: &Points, values: &[f64], binning: &Binning, progress: Progress) -> Result<Vec<Sums>> {
         let order: Vec<usize> = Tree::new(points).spatial_order().collect();
-        let (points, values) = (points.select(&order), order.iter().map(|&row| values[row]).collect::<Vec<_>>());
+        let (points, values) = (points.select(&order), pick(values, &order));
         let max_lag = binning.max_lag.unwrap_or_default();
         let boxes = tiles(points.len(), BOX);
         let spans: Vec<Vec<(f64, f64)>> = boxes
@@ -147,7 +145,7 @@ impl Empirical {
             .collect();
         let counter = progress.counter(boxes.len());
         let scan = Scan { points: &points, values: &values, binning, max_lag };
-        let parts = boxes.par_iter().with_max_len(1).enumerate().map(|(index, rows)| {
+        let parts = parallel::try_map(boxes.iter().enumerate(), |(index, rows)| {
             let mut sums = vec![Sums::default(); binning.bins];
             for (others, span) in boxes.iter().zip(&spans).skip(index) {
                 vectorised!(for row in rows.clone() {
@@ -156,7 +154,7 @@ impl Empirical {
             }
             counter.add(1).map(|()| sums)
         });
-        Ok(total(parts.collect::<Result<_>>()?, binning.bins))
+        Ok(total(parts?, binning.bins))
     }
 
     pub(super) fn of_sums(totals: Vec<Sums>, estimator: Estimator) -> Self {

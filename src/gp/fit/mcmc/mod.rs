@@ -5,12 +5,11 @@ mod density;
 
 use density::{Density, Whitened};
 use nuts_rs::{Chain, CpuMath, DiagNutsSettings, Settings};
-use rayon::prelude::*;
 
 use super::maximum_likelihood::MaximumLikelihood;
 use super::objective::WarmStart;
 use super::{Estimate, Hyperprior, Role, Space};
-use crate::gp::math::{random, stats};
+use crate::gp::math::{parallel, random, stats};
 use crate::gp::solver::Workload;
 use crate::gp::{Progress, Result, Subject, Warning};
 
@@ -68,7 +67,7 @@ pub fn sample(search: &MaximumLikelihood, count: usize, seed: u64, progress: Pro
     let failed = |error: anyhow::Error| {
         progress.check().err().unwrap_or_else(|| Subject::Fit.error(format!("the sampler failed: {error}")))
     };
-    let chains = (0..CHAINS).into_par_iter().map(|index| {
+    let chains = parallel::try_map(0..CHAINS, |index| {
         let mut stream = random::stream(seed, index);
         let start: Vec<f64> = (0..space.len()).map(|_| random::normal(&mut stream)).collect();
         let mut settings = DiagNutsSettings { num_tune: WARM_UP as u64, maxdepth: 7, ..Default::default() };
@@ -87,7 +86,7 @@ pub fn sample(search: &MaximumLikelihood, count: usize, seed: u64, progress: Pro
         }
         Ok((draws, divergences))
     });
-    let (chains, divergences): (Vec<_>, Vec<usize>) = chains.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    let (chains, divergences): (Vec<_>, Vec<usize>) = chains?.into_iter().unzip();
     let draws: Vec<Vec<f64>> = chains.concat();
     let summaries =
         (0..space.len()).map(|slot| summarise(&draws.iter().map(|draw| draw[slot]).collect::<Vec<_>>())).collect();

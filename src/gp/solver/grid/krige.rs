@@ -1,14 +1,13 @@
 //! Kriging from a grid. A point's covariances with the data are an outer product, with a factor for each dimension.
 
 use ndarray::{ShapeBuilder, s};
-use rayon::prelude::*;
 
 use super::GridFactor;
 use super::tensor::{as_matrix, outer_product};
 use crate::gp::kernel::Kernel;
 use crate::gp::math::linalg::{self, Matrix, ViewMut};
 use crate::gp::math::precision::Rounding;
-use crate::gp::math::{simd, stats, tiles};
+use crate::gp::math::{parallel, simd, stats, tiles};
 use crate::gp::solver::{Kriged, Solved, Spread, exact};
 use crate::gp::{Points, Progress, Result, Supports};
 
@@ -118,12 +117,13 @@ impl GridFactor {
     /// What the data explain of the variance of each mean.
     fn explained_of_means(&self, factors: &[Kernel], targets: &Supports, progress: Progress) -> Result<Vec<f64>> {
         let counter = progress.counter(targets.len());
-        let parts = tiles(targets.len(), ((1 << 18) / self.basis.rank()).clamp(1, 16)).into_par_iter().map(|tile| {
+        let width = ((1 << 18) / self.basis.rank()).clamp(1, 16);
+        let parts = parallel::try_map(tiles(targets.len(), width), |tile| {
             let mut whitened = linalg::zeros(self.basis.rank(), tile.len());
             self.whiten(factors, &targets.slice(tile.clone()), whitened.view_mut(), progress)?;
             counter.add(tile.len()).map(|()| linalg::squared_lengths(&whitened).collect::<Vec<f64>>())
         });
-        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        Ok(parts?.concat())
     }
 
     pub(super) fn krige_supports(
@@ -142,7 +142,7 @@ impl GridFactor {
         let precisions: Vec<f64> = self.basis.scales.iter().filter(|_| by_point).map(|scale| scale * scale).collect();
         let counter =
             if by_point || spread == Spread::None { progress } else { progress.silent() }.counter(points.len());
-        let parts = tiles(points.len(), self.tile_width()).into_par_iter().map(|tile| {
+        let parts = parallel::try_map(tiles(points.len(), self.tile_width()), |tile| {
             counter.add(tile.len())?;
             let crosses = self.crosses(&factors, &points.slice(tile));
             let mut results: Vec<Vec<f64>> = weights.iter().map(|weights| contract(weights, &crosses)).collect();
@@ -152,8 +152,7 @@ impl GridFactor {
                 results.push(contract(&precisions, &squares));
             }
             Ok(results)
-        });
-        let parts = parts.collect::<Result<Vec<_>>>()?;
+        })?;
         let joined = |column: usize| parts.iter().flat_map(|part| &part[column]).copied().collect::<Vec<f64>>();
         let values = linalg::from_columns(points.len(), &(0..weights.len()).map(joined).collect::<Vec<_>>());
         let mut kriged = Kriged { values: targets.average(values), variances: Vec::new(), covariance: None };

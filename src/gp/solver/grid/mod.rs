@@ -8,15 +8,13 @@ mod tensor;
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 pub use complete::CompleteGrid;
 
 use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System};
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::triangle::Triangle;
-use crate::gp::math::{simd, stats};
+use crate::gp::math::{parallel, simd, stats};
 use crate::gp::{Error, Progress, Result, Supports, codec};
 use krige::Basis;
 use tensor::{as_matrix, flatten, outer_product, product, transform};
@@ -39,12 +37,12 @@ struct GridFactor {
 
 impl Solver for Grid {
     fn factor(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
-        let parts =
-            self.0.factors(&system.prior.kernel).into_par_iter().zip(&self.0.dimensions).map(|(kernel, dimension)| {
-                progress.check()?;
-                linalg::symmetric_eigen(kernel.matrix(&dimension.sites, &dimension.sites).view())
-            });
-        let (values, vectors) = parts.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let factors = self.0.factors(&system.prior.kernel);
+        let parts = parallel::try_map(factors.iter().zip(&self.0.dimensions), |(kernel, dimension)| {
+            progress.check()?;
+            linalg::symmetric_eigen(kernel.matrix(&dimension.sites, &dimension.sites).view())
+        });
+        let (values, vectors) = parts?.into_iter().unzip();
         assemble(system, self.0.clone(), values, vectors)
     }
 }

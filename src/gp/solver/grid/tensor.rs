@@ -1,9 +1,9 @@
 //! Values on a grid as one flat list, in which the first dimension runs fastest.
 
 use ndarray::{Axis, ShapeBuilder};
-use rayon::prelude::*;
 
 use crate::gp::math::linalg::{self, Matrix, View};
+use crate::gp::math::parallel;
 
 pub fn outer_product(lists: impl IntoIterator<Item = impl AsRef<[f64]>>) -> Vec<f64> {
     lists.into_iter().fold(vec![1.0], |faster, list| {
@@ -25,8 +25,8 @@ pub fn flatten(matrix: Matrix) -> Vec<f64> {
 /// On all threads.
 pub fn product(left: View, right: View) -> Matrix {
     let mut out = linalg::zeros(left.nrows(), right.ncols());
-    let tiles = out.axis_chunks_iter_mut(Axis(0), 256).into_par_iter().zip(left.axis_chunks_iter(Axis(0), 256));
-    tiles.for_each(|(tile, rows)| linalg::multiply_add(tile, 1.0, rows, right));
+    let tiles = out.axis_chunks_iter_mut(Axis(0), 256).zip(left.axis_chunks_iter(Axis(0), 256));
+    parallel::for_each(tiles, |(tile, rows)| linalg::multiply_add(tile, 1.0, rows, right));
     out
 }
 

@@ -6,7 +6,6 @@ mod supernodal;
 use std::io::{Read, Write};
 
 use ndarray::{Axis, s};
-use rayon::prelude::*;
 
 pub use pattern::Pattern;
 
@@ -14,7 +13,7 @@ use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System, exact};
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix, ViewMut};
 use crate::gp::math::neighbours::Tree;
-use crate::gp::math::{simd, stats, tiles};
+use crate::gp::math::{parallel, simd, stats, tiles};
 use crate::gp::{Points, Progress, Result, Supports, codec};
 use pattern::Support;
 use supernodal::{Blocks, Supernodes};
@@ -40,7 +39,7 @@ impl Solver for Sparse {
     fn factor(&self, system: &System, progress: Progress) -> Result<Box<dyn Factor>> {
         let (pattern, points) = (Pattern::new(system, self.memory_limit)?, &*system.prior.points);
         progress.report(0.3)?;
-        let parts = tiles(points.len(), 256).into_par_iter().flat_map_iter(|tile| {
+        let parts = parallel::map(tiles(points.len(), 256), |tile| {
             let (mut evaluator, offset) =
                 (Evaluator::new(&system.prior.kernel, points.dims()), pattern.starts[tile.start]);
             let mut entries = vec![0.0; pattern.starts[tile.end] - offset];
@@ -57,7 +56,7 @@ impl Solver for Sparse {
             }
             entries
         });
-        let entries: Vec<f64> = parts.collect();
+        let entries: Vec<f64> = parts.into_iter().flatten().collect();
         progress.report(0.4)?;
         let (order, lower) = pattern.factor(&entries)?;
         super::jitter::require_pivots(
@@ -168,7 +167,7 @@ impl Factor for SparseFactor {
     fn gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()> {
         let (inverse, weights) =
             (self.lower.selected_inverse(progress)?, linalg::select_rows(&solved.weights, &self.order));
-        let parts = tiles(self.order.len(), 256).into_par_iter().map(|tile| {
+        let parts = parallel::map(tiles(self.order.len(), 256), |tile| {
             let mut evaluator = Evaluator::new(&self.system.prior.kernel, self.points.dims());
             let mut part = vec![0.0; gradient.len()];
             for column in tile {
@@ -186,7 +185,7 @@ impl Factor for SparseFactor {
             }
             part
         });
-        parts.collect::<Vec<_>>().iter().for_each(|part| simd::add_scaled(gradient, 1.0, part));
+        parts.iter().for_each(|part| simd::add_scaled(gradient, 1.0, part));
         Ok(())
     }
 
@@ -208,12 +207,12 @@ impl Factor for SparseFactor {
         let kernel = self.system.prior.kernel.seen_by_targets(targets.averaged_axes);
         let by_place: Vec<usize> = Tree::new(&targets.anchors(&kernel)).spatial_order().collect();
         let counter = progress.counter(targets.len());
-        let parts =
-            by_place.par_chunks((TILE * 64 * targets.len() / targets.points.len()).clamp(1, TILE)).map(|tile| {
-                counter.add(tile.len())?;
-                self.krige_tile(&kernel, &targets.select(tile), solved, spread, progress)
-            });
-        let (parts, variances): (Vec<Matrix>, Vec<Vec<f64>>) = parts.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let width = (TILE * 64 * targets.len() / targets.points.len()).clamp(1, TILE);
+        let parts = parallel::try_map(by_place.chunks(width), |tile| {
+            counter.add(tile.len())?;
+            self.krige_tile(&kernel, &targets.select(tile), solved, spread, progress)
+        });
+        let (parts, variances): (Vec<Matrix>, Vec<Vec<f64>>) = parts?.into_iter().unzip();
         let mut values = linalg::zeros(targets.len(), solved.weights.ncols());
         by_place
             .iter()

@@ -7,11 +7,11 @@ use faer::sparse::linalg::cholesky::{
 };
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
 use faer::{Par, Side};
-use rayon::prelude::*;
 
 use super::supernodal::Supernodes;
 use crate::gp::kernel::Metric;
 use crate::gp::math::neighbours::Tree;
+use crate::gp::math::parallel;
 use crate::gp::solver::{Cost, System};
 use crate::gp::{Error, Points, Result, Subject};
 
@@ -90,8 +90,7 @@ impl Pattern {
         };
         within(ENTRY_BYTES * Self::estimated_entries(system)? as u64)?;
         let (len, support) = (system.prior.points.len(), Support::new(system, &system.prior.points)?);
-        let columns: Vec<Vec<usize>> =
-            (0..len).into_par_iter().map(|column| support.column(&system.prior.points, column)).collect();
+        let columns = parallel::tabulate(len, |column| support.column(&system.prior.points, column));
         let mut starts = vec![0];
         columns.iter().for_each(|column| starts.push(starts[starts.len() - 1] + column.len()));
         let rows: Vec<usize> = columns.into_iter().flatten().collect();

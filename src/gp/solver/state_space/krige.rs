@@ -2,15 +2,13 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::Filtered;
 use super::chain::{self, Link};
 use super::dynamics::Dynamics;
 use super::small::{Square, Vector, dot, identity, plus_scaled, rotate_in, sandwich, times, transposed};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::triangle::Triangle;
-use crate::gp::math::{stats, tiles};
+use crate::gp::math::{parallel, stats, tiles};
 use crate::gp::solver::jitter::{self, LEAST_VARIANCE, ROUND_OFF};
 use crate::gp::solver::{Solved, by_row};
 use crate::gp::{Points, Progress, Result, Supports};
@@ -39,8 +37,8 @@ impl<const D: usize> Filtered<D> {
             &sweeps[column].as_chunks().0[2 * position + side]
         };
         let mut means = linalg::zeros(places.len(), columns);
-        let parts = means.axis_chunks_iter_mut(ndarray::Axis(0), TILE).into_par_iter().zip(tiles(places.len(), TILE));
-        parts.for_each(|(mut means, tile)| {
+        let parts = means.axis_chunks_iter_mut(ndarray::Axis(0), TILE).zip(tiles(places.len(), TILE));
+        parallel::for_each(parts, |(mut means, tile)| {
             for (mut means, place) in means.rows_mut().into_iter().zip(tile) {
                 let ((next, from, to), variate) = (self.around(places.axis(0)[place]), places.variate(place));
                 for (column, mean) in means.iter_mut().enumerate() {
@@ -126,11 +124,11 @@ impl<const D: usize> Filtered<D> {
             let weights: Vec<f64> = order.iter().map(|&member| weights[member]).collect();
             progress.check().map(|()| chain::multiply(&links, &weights).iter().zip(weights).map(|(a, b)| a * b).sum())
         };
-        let parts = tiles(targets.len(), TILE).into_par_iter().map(|tile| {
+        let parts = parallel::try_map(tiles(targets.len(), TILE), |tile| {
             counter.add(tile.len())?;
             tile.map(variance).collect::<Result<Vec<f64>>>()
         });
-        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        Ok(parts?.concat())
     }
 
     pub(super) fn covariance(&self, seen: &Dynamics<D>, targets: &Supports, progress: Progress) -> Result<Triangle> {

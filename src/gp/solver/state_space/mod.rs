@@ -95,6 +95,16 @@ impl StateSpace {
         Self { times: rows.iter().map(|&row| times[row as usize]).collect(), variates, rows: rows.into() }
     }
 
+    /// With the system's further rows, and how many leading positions stay as they are.
+    fn extended(&self, system: &System) -> (Self, usize) {
+        let (times, mut rows) = (system.prior.points.axis(0), self.rows.to_vec());
+        let earliest = stats::span(&times[rows.len()..]).0;
+        let known = self.times.partition_point(|&time| time < earliest);
+        rows.extend(rows.len() as u32..times.len() as u32);
+        rows[known..].sort_by(|&a, &b| times[a as usize].total_cmp(&times[b as usize]));
+        (Self::in_order(system, rows), known)
+    }
+
     /// Draws of the kriging error at any number of targets. With no data, they are draws of the prior.
     pub fn colouring(&self, system: &System, targets: &Supports) -> Result<Colouring> {
         let terms = terms(system)?;
@@ -201,12 +211,8 @@ impl<const D: usize> Factor for Filtered<D> {
 
     /// The filter's steps before the earliest new row stay as they are.
     fn extended(&self, system: &System, _: Progress) -> Result<Option<Box<dyn Factor>>> {
-        let (times, mut rows) = (system.prior.points.axis(0), self.series.rows.to_vec());
-        let earliest = stats::span(&times[rows.len()..]).0;
-        let known = self.series.times.partition_point(|&time| time < earliest);
-        rows.extend(rows.len() as u32..times.len() as u32);
-        rows[known..].sort_by(|&a, &b| times[a as usize].total_cmp(&times[b as usize]));
-        Ok(Some(Box::new(StateSpace::in_order(system, rows).filtered(system, terms(system)?, &self.lower[..known])?)))
+        let (series, known) = self.series.extended(system);
+        Ok(Some(Box::new(series.filtered(system, terms(system)?, &self.lower[..known])?)))
     }
 
     fn log_determinant(&self) -> f64 {

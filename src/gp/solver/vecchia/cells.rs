@@ -1,10 +1,9 @@
 //! Targets share a neighbourhood with all else in their cell. Cells come from halving a fixed
 //! lattice until they are small beside the spacing of the data, so they depend on the data alone.
 
-use rayon::prelude::*;
-
 use super::layout::Layout;
 use crate::gp::Points;
+use crate::gp::math::parallel;
 
 /// With more axes a cell would hold one target anyway.
 const MAX_DIMS: usize = 3;
@@ -69,11 +68,11 @@ impl<'a> Partition<'a> {
         };
         let mut all: Vec<usize> = (0..targets.len()).collect();
         all.sort_by_cached_key(root);
-        let roots = all.par_chunk_by(|a, b| root(a) == root(b)).flat_map_iter(|members| {
+        let roots = parallel::map(all.chunk_by(|a, b| root(a) == root(b)), |members| {
             let centre = (0..dims).map(|axis| centre_of(members[0], axis)).collect();
             self.divide(targets, Cell { centre, targets: members.to_vec() }, 0, f64::INFINITY)
         });
-        let cells: Vec<Cell> = roots.collect();
+        let cells: Vec<Cell> = roots.into_iter().flatten().collect();
         if !targets.is_labelled() {
             return cells;
         }

@@ -6,14 +6,13 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use rayon::prelude::*;
-
 use super::graph::Graph;
 use super::inverse_cholesky::{self, Field, InverseCholesky};
 use super::latent::{Filled, Latent};
 use super::layout::Layout;
 use super::order::Order;
 use super::{Factor, LEAST_NOISE, System, VecchiaFactor};
+use crate::gp::math::parallel;
 use crate::gp::{Points, Progress, Result};
 
 /// Rows in a new part of the map belong in the coarse levels too, so past this share all are ordered anew.
@@ -130,10 +129,8 @@ impl Base<'_> {
         };
         let nuggets = list(self.nuggets, &|noise| share * noise);
 
-        let added = (0..sources.len()).into_par_iter().filter(|&position| sources[position].is_none());
-        let neighbourhoods: Vec<(usize, Vec<u32>)> = added
-            .map(|position| (position, layout.nearest_earlier(position..position + 1, near, |_| near).collect()))
-            .collect();
+        let added = (0..sources.len()).filter(|&position| sources[position].is_none());
+        let neighbourhoods = parallel::map(added, |position| layout.with_parents(position, near));
         let field = Field { kernel: &system.prior.kernel, points: &layout.points, nuggets: &nuggets, features: None };
         let (fresh, mut weights) =
             (inverse_cholesky::rows(&field, near, &neighbourhoods)?, Vec::with_capacity(sources.len() * (near + 1)));

@@ -1,13 +1,11 @@
 //! The derivatives of the approximate likelihood.
 
-use rayon::prelude::*;
-
 use super::columns::{Lower, Quad, WIDTH};
 use super::inverse_cholesky::Field;
 use super::latent::On;
 use super::{VecchiaFactor, columns, inverse_cholesky};
 use crate::gp::math::simd::vectorised;
-use crate::gp::math::{linalg, tiles};
+use crate::gp::math::{linalg, parallel, tiles};
 use crate::gp::solver::Solved;
 use crate::gp::{Progress, Result};
 
@@ -43,7 +41,7 @@ impl VecchiaFactor {
         };
         let mut means: Vec<Vec<Quad>> = tiles(columns, WIDTH)
             .iter()
-            .map(|tile| (0..graph.len()).into_par_iter().map(|position| quad(position, tile)).collect())
+            .map(|tile| parallel::tabulate(graph.len(), |position| quad(position, tile)))
             .collect();
         self.low_rank.iter().for_each(|low_rank| means.iter_mut().for_each(|means| low_rank.centre(means)));
         // Row w of W enters as ln w_own − ½ wᵀ (Z + Σ μμᵀ) w, with μ and Z the latent mean and covariance.

@@ -2,10 +2,8 @@
 
 use std::io::{Read, Write};
 
-use rayon::prelude::*;
-
 use super::layout::Layout;
-use crate::gp::math::tiles;
+use crate::gp::math::{parallel, tiles};
 use crate::gp::{Progress, Result, codec};
 
 /// The pattern of a sparse lower triangle. Each row lists its nearest earlier positions, nearest first.
@@ -37,10 +35,10 @@ impl Graph {
         let (starts, counter) = (&graph.starts, progress.counter(layout.len()));
         let mut parents = vec![0; starts[layout.len()]];
         let mut rest = &mut parents[..];
-        let parts: Vec<_> = (tiles(layout.len(), 256).into_iter())
-            .map(|tile| (rest.split_off_mut(..starts[tile.end] - starts[tile.start]).expect("the starts add up"), tile))
-            .collect();
-        parts.into_par_iter().try_for_each(|(out, tile)| {
+        let parts = (tiles(layout.len(), 256).into_iter()).map(|tile| {
+            (rest.split_off_mut(..starts[tile.end] - starts[tile.start]).expect("the starts add up"), tile)
+        });
+        parallel::try_for_each(parts, |(out, tile)| {
             let found = layout.nearest_earlier(tile.clone(), near, |position| starts[position + 1] - starts[position]);
             out.iter_mut().zip(found).for_each(|(out, parent)| *out = parent);
             counter.add(tile.len())

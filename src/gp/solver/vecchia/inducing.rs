@@ -2,12 +2,11 @@
 
 use ndarray::{Axis, s};
 use rand::RngExt;
-use rayon::prelude::*;
 
 use super::SPATIAL_DIMS;
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix};
-use crate::gp::math::{random, simd, stats, tiles};
+use crate::gp::math::{parallel, random, simd, stats, tiles};
 use crate::gp::{Points, Progress, Result, Supports};
 
 /// Inducing values have this share of their variance as noise, which keeps them factorable wherever a search goes.
@@ -54,8 +53,8 @@ pub fn choose(kernel: &Kernel, points: &Points, rank: usize, progress: Progress)
         }
         let kept: Vec<usize> = kept.into_iter().map(|place| drawn[place]).collect();
         let (block, known) = rest(&kept, &features);
-        let parts = features.axis_chunks_iter_mut(Axis(1), TILE).into_par_iter().zip(left.par_chunks_mut(TILE));
-        parts.zip(tiles(rows.len(), TILE)).for_each(|((mut features, left), tile)| {
+        let parts = features.axis_chunks_iter_mut(Axis(1), TILE).zip(left.chunks_mut(TILE));
+        parallel::for_each(parts.zip(tiles(rows.len(), TILE)), |((mut features, left), tile)| {
             let mut new = kernel.matrix(&block, &candidates.slice(tile));
             linalg::multiply_add(new.view_mut(), -1.0, known.t(), features.slice(s![..chosen.len(), ..]));
             linalg::solve_lower(root.view(), new.view_mut());
@@ -124,16 +123,14 @@ impl Inducing {
 
     fn whitened(&self, kernel: &Kernel, targets: &Supports, progress: Progress) -> Result<Matrix> {
         let mut features = linalg::zeros(self.rank(), targets.len());
-        features.axis_chunks_iter_mut(Axis(1), TILE).into_par_iter().enumerate().try_for_each(
-            |(tile, mut features)| {
-                let mut evaluator = Evaluator::new(kernel, self.points.dims());
-                for (column, target) in linalg::columns_mut(&mut features).zip(tile * TILE..) {
-                    targets.fan(&mut evaluator, target, &self.points, 0, column);
-                }
-                linalg::solve_lower(self.root.view(), features);
-                progress.check()
-            },
-        )?;
+        parallel::try_for_each(features.axis_chunks_iter_mut(Axis(1), TILE).enumerate(), |(tile, mut features)| {
+            let mut evaluator = Evaluator::new(kernel, self.points.dims());
+            for (column, target) in linalg::columns_mut(&mut features).zip(tile * TILE..) {
+                targets.fan(&mut evaluator, target, &self.points, 0, column);
+            }
+            linalg::solve_lower(self.root.view(), features);
+            progress.check()
+        })?;
         Ok(features)
     }
 
@@ -154,22 +151,20 @@ impl Inducing {
             }
             progress.check().map(|()| part)
         };
-        let parts =
-            adjoint.axis_chunks_iter_mut(Axis(1), TILE).into_par_iter().enumerate().map(|(tile, mut weights)| {
-                linalg::solve_lower_transposed(self.root.view(), weights.view_mut());
-                chain(all, tile * TILE, weights)
-            });
-        let mut parts: Vec<Vec<f64>> = parts.collect::<Result<_>>()?;
+        let columns = adjoint.axis_chunks_iter_mut(Axis(1), TILE).enumerate();
+        let mut parts = parallel::try_map(columns, |(tile, mut weights)| {
+            linalg::solve_lower_transposed(self.root.view(), weights.view_mut());
+            chain(all, tile * TILE, weights)
+        })?;
         let (mut among, width) = (linalg::zeros(self.rank(), self.rank()), self.rank().div_ceil(4));
-        let blocks =
-            among.axis_chunks_iter_mut(Axis(1), width).into_par_iter().zip(adjoint.axis_chunks_iter(Axis(0), width));
-        let more = blocks.enumerate().map(|(block, (mut weights, adjoint))| {
+        let blocks = among.axis_chunks_iter_mut(Axis(1), width).zip(adjoint.axis_chunks_iter(Axis(0), width));
+        let more = parallel::try_map(blocks.enumerate(), |(block, (mut weights, adjoint))| {
             linalg::multiply_add(weights.view_mut(), -0.5, self.features.view(), adjoint.t());
             linalg::solve_lower_transposed(self.root.view(), weights.view_mut());
             (0..weights.ncols()).for_each(|column| weights[[block * width + column, column]] *= 1.0 + LIFT);
             chain(&self.points, block * width, weights)
         });
-        parts.extend(more.collect::<Result<Vec<_>>>()?);
+        parts.extend(more?);
         parts.iter().for_each(|part| simd::add_scaled(gradient, 1.0, part));
         Ok(())
     }

@@ -6,15 +6,13 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::VecchiaFactor;
 use super::columns::{LANES, Lanes, plus_scaled, unit};
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::precision::Rounding;
 use crate::gp::math::triangle::Triangle;
-use crate::gp::math::{simd, tiles};
+use crate::gp::math::{parallel, simd, tiles};
 use crate::gp::solver::{Kriged, Solved, Spread};
 use crate::gp::{Points, Progress, Result, Supports};
 
@@ -76,7 +74,7 @@ impl VecchiaFactor {
                 kriged.covariance =
                     Some(self.error_covariance(kernel, &targets, &predictors, progress.part(0.3, 1.0))?);
             } else if spread == Spread::Variances {
-                let variances = predictors.par_iter().enumerate().map(|(target, predictor)| {
+                let variances = parallel::try_map(predictors.iter().enumerate(), |(target, predictor)| {
                     let alone = self.error_covariance(
                         kernel,
                         &targets.slice(target..target + 1),
@@ -85,7 +83,7 @@ impl VecchiaFactor {
                     );
                     Ok(alone?.get(0, 0))
                 });
-                kriged.variances.extend(variances.collect::<Result<Vec<_>>>()?);
+                kriged.variances.extend(variances?);
             }
             self.add_features(&targets, &predictors, solved, run.start, &mut kriged, progress.silent())?;
         }
@@ -105,7 +103,7 @@ impl VecchiaFactor {
         let Some(low_rank) = &self.low_rank else { return Ok(()) };
         let (mut missed, features) = (low_rank.inducing.at(targets, progress)?, &low_rank.inducing.features);
         let columns = missed.as_slice_memory_order_mut().expect("matrices are contiguous");
-        columns.par_chunks_mut(features.nrows()).zip(predictors).for_each(|(missed, predictor)| {
+        parallel::for_each(columns.chunks_mut(features.nrows()).zip(predictors), |(missed, predictor)| {
             for &(position, weight) in predictor {
                 simd::add_scaled(missed, -weight, linalg::column(features, position as usize));
             }
@@ -162,10 +160,9 @@ impl VecchiaFactor {
                 );
             }
         }
-        Ok(entries
-            .into_par_iter()
-            .map(|entries| merged(entries).into_iter().map(|(position, [weight])| (position, weight)).collect())
-            .collect())
+        Ok(parallel::map(entries, |entries| {
+            merged(entries).into_iter().map(|(position, [weight])| (position, weight)).collect()
+        }))
     }
 
     fn error_covariance(
@@ -188,7 +185,7 @@ impl VecchiaFactor {
         let mut covariance: Triangle = targets.prior_covariance(kernel, Rounding::NONE, progress.part(0.0, 0.1))?;
         // With B the weights and k the targets' covariances with the data, and K = H + Hᵀ for a
         // triangle H, the miss is the prior plus Bᵀ(HB − k) and its transpose.
-        let parts = batches.par_iter().map(|batch| {
+        let parts = parallel::try_map(&batches, |batch| {
             let weights = side_by_side(&predictors[batch.clone()]);
             let halves = self.half_misses(kernel, targets, batch.clone(), &weights, (&used, &data), progress)?;
             let mut misses = vec![[0.0; LANES]; placed.len()];
@@ -207,8 +204,7 @@ impl VecchiaFactor {
                 white.push((position, *values))
             });
             counter.add(1).map(|()| (misses, white))
-        });
-        let parts = parts.collect::<Result<Vec<_>>>()?;
+        })?;
         covariance.update_panels(progress.silent(), |start, mut panel| {
             for left in start / LANES..(start + panel.ncols()).div_ceil(LANES) {
                 for right in left..batches.len() {
@@ -242,7 +238,7 @@ impl VecchiaFactor {
             self.layout.points.select(&positions),
             linalg::from_fn(lanes.len(), batch.len(), |row, lane| lanes[row][lane]),
         );
-        let parts = tiles(data.len(), 512).into_par_iter().map(|tile| {
+        let parts = parallel::try_map(tiles(data.len(), 512), |tile| {
             let (mut among_data, mut with_targets) =
                 (Evaluator::new(&self.system.prior.kernel, data.dims()), Evaluator::new(kernel, data.dims()));
             let (mut halves, mut covariances) = (vec![[0.0; LANES]; tile.len()], vec![0.0; sources.len()]);
@@ -263,7 +259,7 @@ impl VecchiaFactor {
             }
             progress.check().map(|()| halves)
         });
-        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        Ok(parts?.concat())
     }
 }
 

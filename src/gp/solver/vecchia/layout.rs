@@ -124,6 +124,11 @@ impl Layout {
         self.order.rows.iter().map(|&row| of_row(row as usize)).collect()
     }
 
+    /// A position, and the `near` parents that it would have.
+    pub fn with_parents(&self, position: usize, near: usize) -> (usize, Vec<u32>) {
+        (position, self.nearest_earlier(position..position + 1, near, |_| near).collect())
+    }
+
     /// The nearest earlier positions of each of some positions, one list after the other.
     pub fn nearest_earlier(
         &self,

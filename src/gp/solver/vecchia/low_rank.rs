@@ -8,7 +8,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
-use rayon::prelude::*;
 
 use super::columns::Lower;
 use super::graph::Graph;
@@ -17,7 +16,7 @@ use super::inverse_cholesky::InverseCholesky;
 use super::latent::On;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::triangle::Triangle;
-use crate::gp::math::{simd, stats, tiles};
+use crate::gp::math::{parallel, simd, stats, tiles};
 use crate::gp::{Progress, Result};
 
 /// Columns of U that are held at a time.
@@ -70,9 +69,11 @@ impl LowRank {
     /// Some columns of U.
     fn whitened(&self, positions: Range<usize>) -> Matrix {
         let mut whitened = linalg::zeros(self.inducing.rank(), positions.len());
-        let columns = whitened.as_slice_memory_order_mut().expect("matrices are contiguous");
-        columns.par_chunks_mut(self.inducing.rank()).zip(positions).for_each(|(sum, position)| {
-            self.add_members(position, self.weights(position), 0..sum.len(), sum);
+        let parts = whitened.axis_chunks_iter_mut(Axis(1), TILE / 4).zip(positions.step_by(TILE / 4));
+        parallel::for_each(parts, |(mut sums, first)| {
+            for (sum, position) in linalg::columns_mut(&mut sums).zip(first..) {
+                self.add_members(position, self.weights(position), 0..sum.len(), sum);
+            }
         });
         whitened
     }
@@ -86,24 +87,22 @@ impl LowRank {
     ) -> Result<Matrix> {
         let rank = self.inducing.rank();
         let (mut sums, height) = (linalg::zeros(rank, self.graph.len()), rank.div_ceil(4).next_multiple_of(8));
-        sums.axis_chunks_iter_mut(Axis(0), height).into_par_iter().zip(tiles(rank, height)).try_for_each(
-            |(mut sums, rows)| {
-                let mut vectors = [vec![0.0; rows.len()], vec![0.0; rows.len()]];
-                let mut columns: Vec<&mut [f64]> = linalg::columns_mut(&mut sums).collect();
-                for position in 0..self.graph.len() {
-                    vectors.iter_mut().for_each(|vector| vector.fill(0.0));
-                    let [first, second] = &mut vectors;
-                    let weights = hand(position, rows.clone(), first, second);
-                    for (place, member) in self.members(position) {
-                        for (vector, weights) in vectors.iter().zip(weights).filter(|(_, weights)| !weights.is_empty())
-                        {
-                            simd::add_scaled(columns[member], weights[place], vector);
-                        }
+        let parts = sums.axis_chunks_iter_mut(Axis(0), height).zip(tiles(rank, height));
+        parallel::try_for_each(parts, |(mut sums, rows)| {
+            let mut vectors = [vec![0.0; rows.len()], vec![0.0; rows.len()]];
+            let mut columns: Vec<&mut [f64]> = linalg::columns_mut(&mut sums).collect();
+            for position in 0..self.graph.len() {
+                vectors.iter_mut().for_each(|vector| vector.fill(0.0));
+                let [first, second] = &mut vectors;
+                let weights = hand(position, rows.clone(), first, second);
+                for (place, member) in self.members(position) {
+                    for (vector, weights) in vectors.iter().zip(weights).filter(|(_, weights)| !weights.is_empty()) {
+                        simd::add_scaled(columns[member], weights[place], vector);
                     }
                 }
-                progress.check()
-            },
-        )?;
+            }
+            progress.check()
+        })?;
         Ok(sums)
     }
 
@@ -131,10 +130,8 @@ impl LowRank {
 
     /// Turns columns g into ones whose products are gᵀM⁻¹g.
     pub fn whiten(&self, columns: &mut Matrix) {
-        columns
-            .axis_chunks_iter_mut(Axis(1), TILE)
-            .into_par_iter()
-            .for_each(|tile| linalg::solve_lower(self.root.view(), tile));
+        let parts = columns.axis_chunks_iter_mut(Axis(1), TILE);
+        parallel::for_each(parts, |tile| linalg::solve_lower(self.root.view(), tile));
     }
 
     /// What the features take from the diagonal of WᵀW.
@@ -152,8 +149,8 @@ impl LowRank {
     pub fn spreads(&self, progress: Progress) -> Result<(Matrix, Vec<f64>)> {
         let (mut gains, width) = (self.whitened(0..self.graph.len()), self.prior.width);
         let mut spreads = vec![0.0; self.graph.len() * width];
-        let parts = gains.axis_chunks_iter_mut(Axis(1), TILE).into_par_iter().zip(spreads.par_chunks_mut(TILE * width));
-        parts.enumerate().try_for_each(|(tile, (mut gains, spreads))| {
+        let parts = gains.axis_chunks_iter_mut(Axis(1), TILE).zip(spreads.chunks_mut(TILE * width));
+        parallel::try_for_each(parts.enumerate(), |(tile, (mut gains, spreads))| {
             linalg::solve_factored(self.root.view(), gains.view_mut());
             for ((gain, spreads), position) in
                 linalg::columns_mut(&mut gains).zip(spreads.chunks_mut(width)).zip(tile * TILE..)

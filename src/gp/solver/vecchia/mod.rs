@@ -28,13 +28,12 @@ use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
 
 use ndarray::Axis;
-use rayon::prelude::*;
 
 pub use sampler::{Arrangement, ErrorSampler};
 
 use super::{Conditioner, Cost, Factor, Kriged, Noise, Solved, Solver, Spread, System};
 use crate::gp::math::linalg::{self, Matrix};
-use crate::gp::math::{simd, stats};
+use crate::gp::math::{parallel, simd, stats};
 use crate::gp::{Error, Progress, Result, Supports, codec};
 use cells::Reaches;
 use columns::{LANES, Lanes, Lower, WIDTH};
@@ -117,9 +116,7 @@ impl Vecchia {
     fn is_noisy(system: &System, layout: &Layout, near: usize) -> bool {
         let noises = layout.arrange(|row| system.noise.of_row(row));
         let probes = (0..layout.len()).rev().step_by(layout.len().div_ceil(128));
-        let neighbourhoods: Vec<_> = probes
-            .map(|position| (position, layout.nearest_earlier(position..position + 1, near, |_| near).collect()))
-            .collect();
+        let neighbourhoods: Vec<_> = probes.map(|position| layout.with_parents(position, near)).collect();
         let field = Field { kernel: &system.prior.kernel, points: &layout.points, nuggets: &noises, features: None };
         let unexplained = inverse_cholesky::conditional_variances(&field, near, &neighbourhoods).unwrap_or_default();
         let shares =
@@ -352,14 +349,14 @@ impl Factor for VecchiaFactor {
 
     fn solve(&self, columns: &Matrix, progress: Progress) -> Result<Matrix> {
         let mut solution = columns.clone();
-        solution.axis_chunks_iter_mut(Axis(1), WIDTH).into_par_iter().try_for_each(|mut tile| {
+        parallel::try_for_each(solution.axis_chunks_iter_mut(Axis(1), WIDTH), |mut tile| {
             let values = self.layout.arrange(|row| {
                 std::array::from_fn::<_, WIDTH, _>(|lane| tile.get((row, lane)).copied().unwrap_or(0.0))
             });
             for (&row, weights) in self.layout.order.rows.iter().zip(self.solve_lanes(values, false, progress)?) {
                 tile.row_mut(row as usize).iter_mut().zip(weights).for_each(|(out, weight)| *out = weight);
             }
-            Ok::<_, Error>(())
+            Ok(())
         })?;
         Ok(solution)
     }
