@@ -46,8 +46,8 @@ impl Model {
     /// Whether the problem has this model's Gaussian rows, under the same prior and noise, and then more.
     pub fn is_continued_by(&self, problem: &Problem) -> bool {
         let (own, next, rows) = (self.posterior.factor.system(), &problem.system, self.problem.len());
-        let sample = || own.prior.points.select(&(0..rows).step_by(rows.div_ceil(31)).collect::<Vec<_>>());
-        let covariances = |system: &System| system.prior.kernel.matrix(&sample(), &sample());
+        let sample = own.prior.points.thinned(31);
+        let covariances = |system: &System| system.prior.kernel.matrix(&sample, &sample);
         rows < problem.len()
             && !own.noise.is_provisional
             && !next.noise.is_provisional

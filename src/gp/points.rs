@@ -33,6 +33,10 @@ impl Points {
         Self { columns: linalg::from_fn(len, dims, coordinate), dims }
     }
 
+    pub fn origin(dims: usize) -> Self {
+        Self { columns: linalg::zeros(1, dims), dims }
+    }
+
     /// `labels` gives the variate and the record of a point.
     pub fn labelled(&self, labels: impl Fn(usize) -> (usize, usize)) -> Self {
         let columns =
@@ -112,6 +116,11 @@ impl Points {
 
     pub fn select(&self, rows: &[usize]) -> Self {
         Self { columns: linalg::select_rows(&self.columns, rows), dims: self.dims }
+    }
+
+    /// At most so many, at even steps through the rows.
+    pub fn thinned(&self, most: usize) -> Self {
+        self.select(&(0..self.len()).step_by(self.len().div_ceil(most)).collect::<Vec<_>>())
     }
 
     pub fn slice(&self, rows: Range<usize>) -> Self {

@@ -87,7 +87,7 @@ pub fn fit(
     }
     let dims = system.prior.points.dims();
     let lags = Points::from_fn(bins.lags.len(), dims, |bin, axis| bins.lags[bin][axis]);
-    let origin = Points::from_fn(1, dims, |_, _| 0.0);
+    let origin = Points::origin(dims);
     let known_error = system.noise.known.as_deref().map_or(0.0, stats::mean);
     // Scaled so that a misfit of 1% of the variance costs about 1, as a log-likelihood would.
     let scale = 1e4 / (bins.weights.iter().sum::<f64>() * problem.variance().powi(2));
@@ -106,7 +106,7 @@ pub fn fit(
         let mut evaluator = Evaluator::new(&trial.prior.kernel, dims);
         evaluator.fan_gradient(&origin, 0, &lags, 0, &adjoints, &mut gradient);
         evaluator.fan_gradient(&origin, 0, &origin, 0, &[-total_adjoint], &mut gradient);
-        trial.noise.common.slot.into_iter().for_each(|slot| gradient[slot] = -total_adjoint);
+        trial.noise.common.set(&mut gradient, -total_adjoint);
         gradient.iter_mut().enumerate().for_each(|(slot, slope)| *slope *= space.value(slot, position[slot]).1);
         let value = -0.5 * simd::dot(&errors, &adjoints);
         Ok((value.is_finite() && gradient.iter().all(|slope| slope.is_finite())).then_some((value, gradient)))
@@ -127,7 +127,7 @@ pub fn fit(
 fn gather(problem: &Problem, binning: &Binning, known: Option<&Empirical>, progress: Progress) -> Result<Bins> {
     let (points, kernel) = (&*problem.system.prior.points, &problem.system.prior.kernel);
     let dims = points.dims();
-    let free: Vec<usize> = (0..dims).filter(|axis| !binning.held_axes.contains(axis)).collect();
+    let free = binning.free_axes(dims);
     let axis_cone = |axis: usize| Cone::along_axis(axis, dims);
     let mut bins = Bins::default();
     if binning.cone.is_some() || kernel.is_isotropic(&free) {
@@ -152,7 +152,7 @@ fn gather(problem: &Problem, binning: &Binning, known: Option<&Empirical>, progr
     let is_tilted = |leaf: &&Kernel| matches!(leaf, Kernel::Radial { metric, .. } if metric.tilt_deg.is_some());
     let slanted = [0.0, 90.0, 180.0, 270.0]
         .into_iter()
-        .filter(|_| free.starts_with(&[0, 1, 2]) && problem.system.prior.kernel.leaves().iter().any(is_tilted))
+        .filter(|_| free.starts_with(&[0, 1, 2]) && kernel.leaves().iter().any(is_tilted))
         .map(|bearing| Cone::along_bearing(bearing, 45.0, 22.5, dims));
     let cones: Vec<Cone> = free.iter().copied().map(axis_cone).chain(diagonals).chain(slanted).collect();
     for (index, cone) in cones.iter().enumerate() {

@@ -26,11 +26,10 @@ pub fn search_warnings(space: &Space, estimate: &Estimate, shown: &[f64]) -> Vec
     for (slot, (parameter, &value)) in space.parameters.iter().zip(&estimate.values).enumerate() {
         let (low, high) = space.limits[slot];
         let is_near = |limit: f64| (space.coordinate(slot, value) - space.coordinate(slot, limit)).abs() < 1e-3;
-        let Some(is_upper) =
-            [false, true].into_iter().find(|&is_upper| low < high && is_near([low, high][usize::from(is_upper)]))
-        else {
+        if low >= high || !(is_near(low) || is_near(high)) {
             continue;
-        };
+        }
+        let is_upper = !is_near(low);
         let (side, field, given) =
             if is_upper { ("upper", "max", parameter.steering.max) } else { ("lower", "min", parameter.steering.min) };
         if given.is_some_and(|bound| bound != 0.0) || !has_a_limit(&parameter.role, is_upper) {

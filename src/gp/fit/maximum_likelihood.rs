@@ -8,8 +8,8 @@ use super::starts::{self, Guesses};
 use super::tightening::Peak;
 use super::{Estimate, Role, Space, checks, subsamples};
 use crate::gp::inference::Effort;
-use crate::gp::math::linalg::Matrix;
-use crate::gp::math::optimise::{self, Minimum};
+use crate::gp::math::linalg::{self, Matrix};
+use crate::gp::math::optimise::Minimum;
 use crate::gp::solver::{self, Cost, SPATIAL_DIMS, Workload, jitter};
 use crate::gp::{Error, Problem, Progress, Result};
 
@@ -305,7 +305,7 @@ impl<'a> MaximumLikelihood<'a> {
             // More rows over the same area sharpen what is already sharp, but say little more of the long range.
             let sharp = SHARP * rows as f64;
             *curvature = curvature.take().and_then(|hessian| {
-                optimise::with_eigenvalues(&hessian, |value| value * growth.powf((value / sharp).min(1.0)))
+                linalg::with_eigenvalues(&hessian, |value| value * growth.powf((value / sharp).min(1.0)))
             });
             objective = next;
             let share = if is_last {

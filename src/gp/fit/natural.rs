@@ -3,7 +3,7 @@
 use super::{Parameter, Role};
 use crate::gp::kernel::{Kernel, Param};
 use crate::gp::math::linalg::{self, Matrix};
-use crate::gp::math::{optimise, stats};
+use crate::gp::math::stats;
 use crate::gp::{Points, Problem};
 
 /// Correlations from few records are chance, and are shrunk as if this many more showed none.
@@ -14,7 +14,7 @@ const LEAST_EIGENVALUE: f64 = 0.05;
 pub fn values(problem: &Problem, parameters: &[Parameter]) -> Vec<f64> {
     let points = &*problem.system.prior.points;
     let mut values: Vec<f64> = parameters.iter().map(|parameter| natural_start(&parameter.role, problem)).collect();
-    let probes = points.select(&(0..points.len()).step_by(points.len().div_ceil(64)).collect::<Vec<_>>());
+    let probes = points.thinned(64);
     let coregions = problem.system.prior.kernel.coregions();
     if !coregions.is_empty() {
         let root = residual_root(problem);
@@ -45,7 +45,7 @@ fn residual_root(problem: &Problem) -> Matrix {
             product / (first * second).sqrt() * count / (count + SHRINKING_RECORDS)
         }
     });
-    let inside = optimise::with_eigenvalues(&correlations, |value| value.max(LEAST_EIGENVALUE));
+    let inside = linalg::with_eigenvalues(&correlations, |value| value.max(LEAST_EIGENVALUE));
     let mut root = inside
         .and_then(|mut root| linalg::cholesky(root.view_mut()).ok().map(|()| root))
         .unwrap_or_else(|| linalg::identity(size));
@@ -80,7 +80,6 @@ fn share_variance(kernel: &Kernel, target: f64, probes: &Points, values: &mut [f
             .filter(|size| size.is_normal() && *size > 0.0)
             .unwrap_or(1.0)
     };
-    let mut set = |param: &Param, value: f64| param.slot.into_iter().for_each(|slot| values[slot] = value);
     match kernel {
         Kernel::Sum(terms) => {
             terms.iter().for_each(|term| share_variance(term, target / terms.len() as f64, probes, values))
@@ -94,11 +93,11 @@ fn share_variance(kernel: &Kernel, target: f64, probes: &Points, values: &mut [f
         }
         Kernel::Linear { variance, bias, offsets } => {
             let axes = offsets.iter().map(|(axis, _)| *axis);
-            set(variance, 6.0 * target / probes.extent(axes).powi(2));
-            set(bias, 0.5 * target);
+            variance.set(values, 6.0 * target / probes.extent(axes).powi(2));
+            bias.set(values, 0.5 * target);
         }
         Kernel::Radial { variance, .. } | Kernel::Periodic { variance, .. } | Kernel::Shared { variance, .. } => {
-            set(variance, target)
+            variance.set(values, target)
         }
         Kernel::Coregion(_) => _ = scale_variance(kernel, target / size(kernel, values), values),
         Kernel::Formula(_) | Kernel::SameRecord => {}

@@ -106,12 +106,6 @@ impl Objective<'_> {
         self.descend_from(start, None, curvature, progress)
     }
 
-    /// What a Newton step would gain.
-    pub fn promise(&self, hessian: &Matrix, position: &[f64], gradient: &[f64]) -> f64 {
-        Search { function: &|_| Ok(None), bounds: &self.space.bounds(), tolerance: 0.0 }
-            .promise(hessian, position, gradient)
-    }
-
     /// `known` is the evaluation at the start, if that has been made.
     pub fn descend_from(
         &self,

@@ -213,9 +213,7 @@ impl<'a> Space<'a> {
             let excess = metric.lengths.iter().map(excess).fold(f64::INFINITY, f64::min);
             if let Some(slot) = variance.slot.filter(|_| excess > 3.0) {
                 values[slot] = variance.value / excess.powf(profile.order_at_origin());
-                metric.lengths.iter().for_each(|(_, length)| {
-                    length.slot.into_iter().for_each(|slot| values[slot] = length.value / excess)
-                });
+                metric.lengths.iter().for_each(|(_, length)| length.set(&mut values, length.value / excess));
                 has_moved = true;
             }
         }

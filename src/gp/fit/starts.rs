@@ -5,7 +5,6 @@ use rand::RngExt;
 use super::{Role, Space, periodogram};
 use crate::gp::Problem;
 use crate::gp::kernel::Kernel;
-
 use crate::gp::math::{random, stats};
 
 /// Each start is the best of one group of guesses, so that the starts differ in kind.
@@ -14,19 +13,17 @@ pub type Guesses = Vec<Vec<f64>>;
 pub fn groups(problem: &Problem, space: &Space) -> Vec<Guesses> {
     let open: Vec<usize> = (0..space.len()).filter(|&slot| space.parameters[slot].steering.initial.is_none()).collect();
     let has = |wanted: fn(&Role) -> bool| open.iter().any(|&slot| wanted(&space.parameters[slot].role));
+    if has(|role| *role == Role::Unknown) {
+        return blind_guesses(problem, space, &open);
+    }
     let places = Place::of_slots(&problem.system.prior.kernel, space.len());
-    let periods: Vec<Vec<f64>> = (space.parameters.iter())
-        .map(|parameter| match parameter.role {
-            Role::Period(axis) if parameter.steering.initial.is_none() => Some(axis),
-            _ => None,
-        })
-        .zip(&space.limits)
-        .map(|(axis, &limits)| {
-            axis.map_or(Vec::new(), |axis| {
-                likely_periods(problem.system.prior.points.axis(axis), &problem.residuals, limits)
-            })
-        })
-        .collect();
+    let periods_of = |slot: usize| match space.parameters[slot].role {
+        Role::Period(axis) if open.contains(&slot) => {
+            likely_periods(problem.system.prior.points.axis(axis), &problem.residuals, space.limits[slot])
+        }
+        _ => Vec::new(),
+    };
+    let periods: Vec<Vec<f64>> = (0..space.len()).map(periods_of).collect();
     let is_rotated = has(|role| *role == Role::Azimuth);
 
     let guess = |variant: usize, stretch: f64, noise: f64, sharpness: f64| {
@@ -71,9 +68,7 @@ pub fn groups(problem: &Problem, space: &Space) -> Vec<Guesses> {
             }
         }
     }
-    if has(|role| *role == Role::Unknown) {
-        groups = blind_guesses(problem, space, &open);
-    }
+
     groups
 }
 

@@ -4,7 +4,7 @@ use super::maximum_likelihood::MaximumLikelihood;
 use super::objective::{Objective, WarmStart};
 use super::{Estimate, representative_rows};
 use crate::gp::math::linalg::Matrix;
-use crate::gp::math::optimise::Minimum;
+use crate::gp::math::optimise::{Minimum, newton_gain};
 use crate::gp::solver::{Method, SPATIAL_DIMS, Workload};
 use crate::gp::{Progress, Result};
 
@@ -67,8 +67,8 @@ impl<'a> MaximumLikelihood<'a> {
             let mut objective = self.objective(problem, workload, &values, problem.system.noise.jitter, progress)?;
             objective.warm_start = WarmStart::latest(peak.objective.warm_start.get());
             let Some(first) = objective.evaluate(start)? else { return Ok(peak) };
-            let (gain, before) =
-                (curvature.as_ref().map(|hessian| objective.promise(hessian, start, &first.1)), first.0);
+            let (bounds, before) = (self.space.bounds(), first.0);
+            let gain = curvature.as_ref().map(|hessian| newton_gain(&bounds, hessian, start, &first.1));
             tracing::debug!(method = ?objective.method, gain, before, last = peak.minimum.value, "checked a fit");
             if gain.is_some_and(|gain| gain <= harmless) {
                 return Ok(Peak { is_unsettled: false, ..peak });

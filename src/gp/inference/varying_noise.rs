@@ -15,7 +15,7 @@ use crate::gp::transform::Transform;
 use crate::gp::trend::Level;
 use crate::gp::{Formulation, NoiseModel, Observations, Posterior, Problem, Progress, Result, Supports, Targets};
 
-pub const MOST_TURNS: usize = 20;
+const MOST_TURNS: usize = 20;
 /// A turn that moves log-variances by less than this moves sds by under half a percent.
 const SETTLED: f64 = 0.01;
 /// Scoring overshoots where the noise is far above the guess, so no turn moves further.

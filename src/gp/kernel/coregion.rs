@@ -77,12 +77,11 @@ impl Coregion {
 
     /// Sets the fitted parameters to those of the matrix that has this Cholesky factor.
     pub fn start_at(&self, root: &Matrix, values: &mut [f64]) {
-        let mut set = |param: &Param, value: f64| param.slot.into_iter().for_each(|slot| values[slot] = value);
         for ((variance, correlations), row) in self.variances.iter().zip(&self.correlations).zip(root.rows()) {
             let mut rest = row.dot(&row);
-            set(variance, rest);
+            variance.set(values, rest);
             for (correlation, entry) in correlations.iter().zip(row) {
-                set(correlation, (entry / rest.sqrt()).atanh());
+                correlation.set(values, (entry / rest.sqrt()).atanh());
                 rest -= entry * entry;
             }
         }

@@ -93,6 +93,13 @@ impl Metric {
         unit
     }
 
+    /// Takes this length, unless it has one for that axis.
+    pub(super) fn cover(&mut self, axis: usize, length: Param) {
+        if self.lengths.iter().all(|&(known, _)| known != axis) {
+            self.lengths.push((axis, length));
+        }
+    }
+
     pub fn is_isotropic(&self, over: &[usize]) -> bool {
         let lengths: Vec<Param> =
             self.lengths.iter().filter(|(axis, _)| over.contains(axis)).map(|(_, length)| *length).collect();

@@ -41,6 +41,16 @@ impl Param {
     pub fn at(self, values: &[f64]) -> Self {
         Self { value: self.slot.map_or(self.value, |slot| values[slot]), ..self }
     }
+
+    /// Writes its entry, if it is fitted.
+    pub fn set(self, values: &mut [f64], value: f64) {
+        self.slot.into_iter().for_each(|slot| values[slot] = value);
+    }
+
+    /// Adds to its entry, if it is fitted.
+    pub fn add_slope(self, gradient: &mut [f64], slope: f64) {
+        self.slot.into_iter().for_each(|slot| gradient[slot] += slope);
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -131,9 +131,7 @@ impl Kernel {
         let mut joint = metrics.first().map_or(Metric::new(Vec::new()), |&first| first.clone());
         let by_extent = (0..points.dims()).map(|axis| (axis, Param::fixed(points.diagonal([axis]).max(1e-300))));
         for (axis, length) in metrics.iter().flat_map(|metric| metric.lengths.clone()).chain(by_extent) {
-            if joint.lengths.iter().all(|&(known, _)| known != axis) {
-                joint.lengths.push((axis, length));
-            }
+            joint.cover(axis, length);
         }
         // Codes lie along a line, where some are further apart than categories are. Shrinking them shares out the error.
         for axis in self.categorical_axes() {

@@ -117,9 +117,7 @@ impl Term {
                 joint.tilt_deg = joint.tilt_deg.or(metric.tilt_deg.take());
             }
             for (axis, length) in lengths.into_iter().filter(|(axis, _)| !categorical_axes.contains(axis)) {
-                if joint.lengths.iter().all(|&(known, _)| known != axis) {
-                    joint.lengths.push((axis, length));
-                }
+                joint.cover(axis, length);
             }
         }
         for leaf in &factors {

@@ -53,8 +53,9 @@ impl Search<'_> {
         let mut restarts = 0;
         for iteration in 0..MAX_ITERATIONS {
             progress.report(1.0 - 0.85f64.powi(iteration as i32))?;
-            let hessian = curvature.get_or_insert_with(|| linalg::identity(start.len()) * norm(&gradient).max(1e-3));
-            let step = self.newton_step(hessian, &position, &gradient);
+            let hessian =
+                curvature.get_or_insert_with(|| linalg::identity(start.len()) * max_norm(&gradient).max(1e-3));
+            let step = newton_step(self.bounds, hessian, &position, &gradient);
             let promised = -0.5 * dot(&step, &gradient);
             let settled = promised <= self.tolerance && last_gain <= SLACK * self.tolerance;
             // A guessed Hessian can promise little on a slope. The slope itself cannot lie.
@@ -82,14 +83,9 @@ impl Search<'_> {
         Ok(Some(Minimum { position, value, converged }))
     }
 
-    /// What a Newton step would gain.
-    pub fn promise(&self, hessian: &Matrix, position: &[f64], gradient: &[f64]) -> f64 {
-        -0.5 * dot(&self.newton_step(hessian, position, gradient), gradient)
-    }
-
     /// By the measured curvature, since a guessed one has just failed.
     fn is_all_but_minimal(&self, position: &[f64], gradient: &[f64]) -> Result<bool> {
-        let gain = |hessian: Matrix| self.promise(&hessian, position, gradient);
+        let gain = |hessian: Matrix| newton_gain(self.bounds, &hessian, position, gradient);
         Ok(self.curvature(position)?.is_some_and(|hessian| gain(hessian) <= HARMLESS_GAIN.max(SLACK * self.tolerance)))
     }
 
@@ -106,51 +102,16 @@ impl Search<'_> {
         }
         let size = position.len();
         let symmetric = linalg::from_fn(size, size, |i, j| 0.5 * (columns[i][j] + columns[j][i]));
-        Ok(with_eigenvalues(&symmetric, |value| value.abs().max(FLATTEST)))
+        Ok(linalg::with_eigenvalues(&symmetric, |value| value.abs().max(FLATTEST)))
     }
 
     fn clamped(&self, position: impl Iterator<Item = f64>) -> Vec<f64> {
         position.zip(self.bounds).map(|(x, &(low, high))| x.clamp(low, high)).collect()
     }
 
-    fn is_blocked(&self, position: &[f64], index: usize, direction: f64) -> bool {
-        let (low, high) = self.bounds[index];
-        (position[index] <= low + AT_BOUND && direction <= 0.0)
-            || (position[index] >= high - AT_BOUND && direction >= 0.0)
-    }
-
     fn free_slope(&self, position: &[f64], gradient: &[f64]) -> f64 {
-        let free = (0..position.len()).filter(|&index| !self.is_blocked(position, index, -gradient[index]));
+        let free = (0..position.len()).filter(|&index| !is_blocked(self.bounds, position, index, -gradient[index]));
         free.map(|index| gradient[index].abs()).fold(0.0, f64::max)
-    }
-
-    /// The Newton step in the coordinates that no bound holds back, damped until it is short enough.
-    fn newton_step(&self, hessian: &Matrix, position: &[f64], gradient: &[f64]) -> Vec<f64> {
-        let mut free: Vec<usize> =
-            (0..position.len()).filter(|&index| !self.is_blocked(position, index, -gradient[index])).collect();
-        let mut damping = 0.0;
-        loop {
-            let size = free.len();
-            let mut factor = linalg::from_fn(size, size, |i, j| hessian[[free[i], free[j]]]);
-            factor.diag_mut().mapv_inplace(|entry| entry + damping);
-            let mut solution = linalg::from_fn(size, 1, |i, _| -gradient[free[i]]);
-            let mut step = vec![0.0; position.len()];
-            if linalg::cholesky(factor.view_mut()).is_ok() {
-                linalg::solve_factored(factor.view(), solution.view_mut());
-                free.iter().zip(&solution).for_each(|(&index, &length)| step[index] = length);
-                if norm(&step) <= LONGEST_STEP {
-                    free.retain(|&index| !self.is_blocked(position, index, step[index]));
-                    if free.len() == size {
-                        return step;
-                    }
-                    continue;
-                }
-            }
-            damping = (2.0 * damping).max(1e-6 * norm(gradient)).max(1e-300);
-            if !damping.is_finite() {
-                return vec![0.0; position.len()];
-            }
-        }
     }
 
     fn line_search(&self, position: &[f64], value: f64, gradient: &[f64], step: &[f64]) -> Result<Option<Reached>> {
@@ -176,11 +137,43 @@ impl Search<'_> {
     }
 }
 
-/// A symmetric matrix with each of its eigenvalues changed.
-pub fn with_eigenvalues(matrix: &Matrix, change: impl Fn(f64) -> f64) -> Option<Matrix> {
-    let (values, vectors) = linalg::symmetric_eigen(matrix.view()).ok()?;
-    let scaled = linalg::from_fn(values.len(), values.len(), |i, j| vectors[[i, j]] * change(values[j]));
-    Some(linalg::product(scaled.view(), vectors.t()))
+fn is_blocked(bounds: &[(f64, f64)], position: &[f64], index: usize, direction: f64) -> bool {
+    let (low, high) = bounds[index];
+    (position[index] <= low + AT_BOUND && direction <= 0.0) || (position[index] >= high - AT_BOUND && direction >= 0.0)
+}
+
+/// The Newton step in the coordinates that no bound holds back, damped until it is short enough.
+fn newton_step(bounds: &[(f64, f64)], hessian: &Matrix, position: &[f64], gradient: &[f64]) -> Vec<f64> {
+    let mut free: Vec<usize> =
+        (0..position.len()).filter(|&index| !is_blocked(bounds, position, index, -gradient[index])).collect();
+    let mut damping = 0.0;
+    loop {
+        let size = free.len();
+        let mut factor = linalg::from_fn(size, size, |i, j| hessian[[free[i], free[j]]]);
+        factor.diag_mut().mapv_inplace(|entry| entry + damping);
+        let mut solution = linalg::from_fn(size, 1, |i, _| -gradient[free[i]]);
+        let mut step = vec![0.0; position.len()];
+        if linalg::cholesky(factor.view_mut()).is_ok() {
+            linalg::solve_factored(factor.view(), solution.view_mut());
+            free.iter().zip(&solution).for_each(|(&index, &length)| step[index] = length);
+            if max_norm(&step) <= LONGEST_STEP {
+                free.retain(|&index| !is_blocked(bounds, position, index, step[index]));
+                if free.len() == size {
+                    return step;
+                }
+                continue;
+            }
+        }
+        damping = (2.0 * damping).max(1e-6 * max_norm(gradient)).max(1e-300);
+        if !damping.is_finite() {
+            return vec![0.0; position.len()];
+        }
+    }
+}
+
+/// What a Newton step would gain.
+pub fn newton_gain(bounds: &[(f64, f64)], hessian: &Matrix, position: &[f64], gradient: &[f64]) -> f64 {
+    -0.5 * dot(&newton_step(bounds, hessian, position, gradient), gradient)
 }
 
 /// The BFGS update with Powell's damping, which keeps the matrix positive definite.
@@ -205,7 +198,7 @@ fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a - b).collect()
 }
 
-fn norm(values: &[f64]) -> f64 {
+fn max_norm(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |largest, value| value.abs().max(largest))
 }
 

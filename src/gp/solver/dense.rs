@@ -86,9 +86,7 @@ impl Factor for DenseFactor {
             progress.check().map(|()| part)
         });
         parts?.iter().for_each(|part| simd::add_scaled(gradient, -1.0, part));
-        if let Some(slot) = noise.common.slot {
-            gradient[slot] -= 0.5 * trace;
-        }
+        noise.common.add_slope(gradient, -0.5 * trace);
         Ok(())
     }
 

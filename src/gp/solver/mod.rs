@@ -27,7 +27,6 @@ pub use vecchia::{Arrangement, ErrorSampler, NEIGHBOURS, SPATIAL_DIMS};
 
 use super::math::linalg::{self, Matrix};
 use super::math::precision::Rounding;
-
 use super::math::triangle::Triangle;
 use super::{Progress, Result, Supports};
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::gp::Points;
 use crate::gp::kernel::{Kernel, Param};
+use crate::gp::{Points, data};
 
 /// The process at the rows, before anything is observed.
 #[derive(Clone)]
@@ -65,7 +65,7 @@ impl System {
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
-        let pick = |list: &Option<Arc<[f64]>>| list.as_ref().map(|list| rows.iter().map(|&row| list[row]).collect());
+        let pick = |list: &Option<Arc<[f64]>>| list.as_ref().map(|list| data::pick(list, rows).into());
         let prior = Prior { points: Arc::new(self.prior.points.select(rows)), kernel: self.prior.kernel.clone() };
         Self { prior, noise: Noise { known: pick(&self.noise.known), shares: pick(&self.noise.shares), ..self.noise } }
     }

@@ -75,14 +75,15 @@ impl Transform {
 
     /// The covariance in the target's units of two Gaussians that have this covariance.
     pub fn covariance(&self, a: &Expansion, b: &Expansion, covariance: f64) -> f64 {
-        match () {
-            () if self.is_linear() => covariance * self.unit * self.unit,
-            () if self.is_logarithm() => a.mean * b.mean * (covariance * self.unit * self.unit).exp_m1(),
-            () if a.sd * b.sd == 0.0 => 0.0,
-            () => {
-                let correlation = (covariance / (a.sd * b.sd)).clamp(-1.0, 1.0);
-                a.hermite.iter().zip(&b.hermite).rev().fold(0.0, |sum, (a, b)| (sum + a * b) * correlation)
-            }
+        if self.is_linear() {
+            covariance * self.unit * self.unit
+        } else if self.is_logarithm() {
+            a.mean * b.mean * (covariance * self.unit * self.unit).exp_m1()
+        } else if a.sd * b.sd == 0.0 {
+            0.0
+        } else {
+            let correlation = (covariance / (a.sd * b.sd)).clamp(-1.0, 1.0);
+            a.hermite.iter().zip(&b.hermite).rev().fold(0.0, |sum, (a, b)| (sum + a * b) * correlation)
         }
     }
 }

@@ -61,9 +61,14 @@ impl Default for Binning {
 }
 
 impl Binning {
+    /// Those that are part of the distance.
+    pub fn free_axes(&self, dims: usize) -> Vec<usize> {
+        (0..dims).filter(|axis| !self.held_axes.contains(axis)).collect()
+    }
+
     /// With the lag that these points give it, if it has none.
     pub fn reaching_over(&self, points: &Points) -> Self {
-        let axes = (0..points.dims()).filter(|axis| !self.held_axes.contains(axis));
+        let axes = self.free_axes(points.dims());
         Self { max_lag: self.max_lag.or(Some(points.diagonal(axes) / 3.0)), ..self.clone() }
     }
 

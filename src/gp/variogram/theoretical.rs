@@ -8,7 +8,7 @@ use crate::gp::solver::{Prior, System};
 
 /// The semivariance at each lag vector, noise apart.
 pub fn at_lags(kernel: &Kernel, lags: &Points) -> Vec<f64> {
-    let origin = Points::from_fn(1, lags.dims(), |_, _| 0.0);
+    let origin = Points::origin(lags.dims());
     let sill = kernel.variances(&origin)[0];
     kernel.matrix(lags, &origin).iter().map(|covariance| sill - covariance).collect()
 }
@@ -16,7 +16,7 @@ pub fn at_lags(kernel: &Kernel, lags: &Points) -> Vec<f64> {
 /// What an empirical variogram should show, noise and all: along a cone's line, or averaged over the map's bearings.
 pub fn curve(System { prior: Prior { points, kernel }, noise }: &System, lags: &[f64], binning: &Binning) -> Vec<f64> {
     let dims = points.dims();
-    let free: Vec<usize> = (0..dims).filter(|axis| !binning.held_axes.contains(axis)).collect();
+    let free = binning.free_axes(dims);
     let units: Vec<Vec<f64>> = match (&binning.cone, &free[..]) {
         (Some(cone), _) => vec![cone.unit.clone()],
         (None, [0, 1, ..]) => {
@@ -25,15 +25,8 @@ pub fn curve(System { prior: Prior { points, kernel }, noise }: &System, lags: &
         (None, _) => vec![Cone::along_axis(free[0], dims).unit],
     };
     let noise = noise.common.value + noise.known.as_deref().map_or(0.0, stats::mean);
-    lags.iter()
-        .map(|lag| {
-            noise
-                + stats::mean(&at_lags(
-                    kernel,
-                    &Points::from_fn(units.len(), dims, |unit, axis| lag * units[unit][axis]),
-                ))
-        })
-        .collect()
+    let vectors = |lag: f64| Points::from_fn(units.len(), dims, |unit, axis| lag * units[unit][axis]);
+    lags.iter().map(|&lag| noise + stats::mean(&at_lags(kernel, &vectors(lag)))).collect()
 }
 
 pub struct Shape {
@@ -51,12 +44,12 @@ impl Shape {
         if !kernel.is_stationary() {
             return None;
         }
-        let origin = Points::from_fn(1, dims, |_, _| 0.0);
+        let origin = Points::origin(dims);
         let smooth = kernel.seen_by_targets(dims);
         let (whole, structured) = (kernel.variances(&origin)[0], smooth.variances(&origin)[0]);
         // A constant term raises the covariance but not the variogram.
         let level = constant_part(kernel);
-        let mut directions = vec![(0..dims).map(|axis| f64::from(axis == 0)).collect::<Vec<_>>()];
+        let mut directions = vec![Cone::along_axis(0, dims).unit];
         for leaf in kernel.leaves() {
             if let Kernel::Radial { metric, .. } = leaf {
                 let in_plane =

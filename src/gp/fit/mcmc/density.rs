@@ -7,7 +7,7 @@ use nuts_rs::{CpuLogpFunc, CpuMathError, HasDims, LogpError};
 use crate::gp::fit::objective::Objective;
 use crate::gp::fit::{Hyperprior, Space};
 use crate::gp::math::linalg::{self, Matrix};
-use crate::gp::math::optimise::{self, Evaluation, Search};
+use crate::gp::math::optimise::{Evaluation, Search};
 use crate::gp::math::simd;
 use crate::gp::{Error, Progress, Result};
 
@@ -76,7 +76,7 @@ impl<'a> Whitened<'a> {
         // Even where the data say nothing, the logistic curve alone bends this much.
         let root = search
             .curvature(&peak)?
-            .and_then(|hessian| optimise::with_eigenvalues(&hessian, |value| value.max(0.5).powf(-0.5)));
+            .and_then(|hessian| linalg::with_eigenvalues(&hessian, |value| value.max(0.5).powf(-0.5)));
         Ok(Self { density, root: root.unwrap_or_else(|| linalg::identity(peak.len()) * 0.01), peak })
     }
 

@@ -34,7 +34,7 @@ pub struct Sample {
     /// Each draw holds the value of every fitted parameter. The chains follow one another.
     pub draws: Vec<Vec<f64>>,
     pub summaries: Vec<Summary>,
-    pub divergences: usize,
+    divergences: usize,
     /// Where the chains started, and by which solver.
     pub peak: Estimate,
 }

@@ -103,6 +103,13 @@ pub fn solve_factored(lower: View, mut rhs: ViewMut) {
     solve_lower_transposed(lower, rhs);
 }
 
+/// A symmetric matrix with each of its eigenvalues changed.
+pub fn with_eigenvalues(matrix: &Matrix, change: impl Fn(f64) -> f64) -> Option<Matrix> {
+    let (values, vectors) = symmetric_eigen(matrix.view()).ok()?;
+    let scaled = from_fn(values.len(), values.len(), |i, j| vectors[[i, j]] * change(values[j]));
+    Some(product(scaled.view(), vectors.t()))
+}
+
 /// Of a covariance matrix. A variable that does not vary is correlated with no other.
 pub fn correlations(covariance: &Matrix) -> Matrix {
     from_fn(covariance.nrows(), covariance.ncols(), |i, j| {

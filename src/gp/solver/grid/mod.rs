@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub use complete::CompleteGrid;
 
 use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System};
+use crate::gp::data::pick;
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::triangle::Triangle;
@@ -77,7 +78,7 @@ pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> 
 
 impl GridFactor {
     fn by_cell(&self, by_row: &[f64]) -> Vec<f64> {
-        self.grid.rows.iter().map(|&row| by_row[row]).collect()
+        pick(by_row, &self.grid.rows)
     }
 
     fn to_eigenbasis(&self, by_row: &[f64]) -> Vec<f64> {
@@ -129,17 +130,10 @@ impl Factor for GridFactor {
             }
             excess.diag_mut().scaled_add(-1.0, &as_matrix(&precisions, size).dot(&others));
             let excess = product(product(vectors.view(), excess.view()).view(), vectors.t()) * 0.5;
-            let mut evaluator = Evaluator::new(kernel, dimension.sites.dims());
-            (0..size).for_each(|site| {
-                evaluator.fan_gradient(
-                    &dimension.sites,
-                    site,
-                    &dimension.sites,
-                    0,
-                    linalg::column(&excess, site),
-                    gradient,
-                )
-            });
+            let (sites, mut evaluator) = (&dimension.sites, Evaluator::new(kernel, dimension.sites.dims()));
+            for site in 0..size {
+                evaluator.fan_gradient(sites, site, sites, 0, linalg::column(&excess, site), gradient);
+            }
             weights
                 .iter_mut()
                 .chain([&mut precisions])

@@ -177,11 +177,7 @@ impl Factor for SparseFactor {
                 excess[0] *= 0.5;
                 evaluator.fan_gradient(&self.points, column, &self.points.select(&rows), 0, &excess, &mut part);
                 let noise = &self.system.noise;
-                noise
-                    .common
-                    .slot
-                    .into_iter()
-                    .for_each(|slot| part[slot] += noise.share(self.order[column]) * excess[0]);
+                noise.common.add_slope(&mut part, noise.share(self.order[column]) * excess[0]);
             }
             part
         });

@@ -23,13 +23,8 @@ impl Support {
         let metrics = system.prior.kernel.support().ok_or_else(|| {
             Subject::Solver.error("`sparse` needs a kernel of compact support: `spherical`, `wendland`, or a product with one; `dense` and `vecchia` take any kernel")
         })?;
-        Ok(Self(
-            metrics
-                .into_iter()
-                .map(|metric| (Tree::new(&metric.scale(points)), metric))
-                .map(|(tree, metric)| (metric, tree))
-                .collect(),
-        ))
+        let trees: Vec<Tree> = metrics.iter().map(|metric| Tree::new(&metric.scale(points))).collect();
+        Ok(Self(metrics.into_iter().zip(trees).collect()))
     }
 
     /// The data within reach of any of the points, in rising order. For several points there may be more.

@@ -19,7 +19,6 @@ use small::{Square, Vector, dot, plus_outer, plus_scaled, sandwich, times, trans
 
 use super::jitter::LEAST_PIVOT;
 use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System};
-use crate::gp::kernel::Param;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::stats;
 use crate::gp::{Progress, Result, Subject, Supports, codec};
@@ -269,21 +268,19 @@ impl<const D: usize> Factor for Filtered<D> {
                 add_transition(position, after.map(|later| earlier.map(|earlier| later * earlier)));
             }
         }
-        let add = |gradient: &mut [f64], param: Param, slope: f64| {
-            param.slot.into_iter().for_each(|slot| gradient[slot] += slope)
-        };
+
         for (term, by_rate) in terms.iter().zip(by_rates) {
             let mut by_entry = vec![0.0; loadings.len().pow(2)];
             for (variate, by_loading) in by_loadings.iter().enumerate() {
                 let by_amplitude: f64 =
                     term.coefficients.iter().zip(&by_loading[term.first..]).map(|(a, b)| a * b).sum();
-                add(gradient, term.variance, term.shared_with(variate) * by_amplitude);
+                term.variance.add_slope(gradient, term.shared_with(variate) * by_amplitude);
                 by_entry[term.variate * loadings.len() + variate] = term.variance.value * by_amplitude;
             }
             term.coregion.iter().for_each(|coregion| coregion.add_gradient(&by_entry, gradient));
-            add(gradient, term.length, -by_rate / term.length.value);
+            term.length.add_slope(gradient, -by_rate / term.length.value);
         }
-        add(gradient, noise.common, by_noise);
+        noise.common.add_slope(gradient, by_noise);
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use super::layout::Layout;
 use super::order::Order;
 use super::{Factor, LEAST_NOISE, System, VecchiaFactor};
 use crate::gp::math::parallel;
-use crate::gp::{Points, Progress, Result};
+use crate::gp::{Progress, Result};
 
 /// Rows in a new part of the map belong in the coarse levels too, so past this share all are ordered anew.
 const MOST_APPENDED: f64 = 0.05;
@@ -41,11 +41,10 @@ impl Base<'_> {
     /// The new order, and each position's place in the old one if it is of the base. Repeats of a location come last.
     fn arrange(&self, system: &System) -> (Order, Vec<Option<u32>>) {
         let points = &*system.prior.points;
-        let site = |points: &Points, row: usize| -> Vec<u64> {
+        let site = |row: usize| -> Vec<u64> {
             points
                 .point(row)
                 .into_iter()
-                .take(points.dims())
                 .map(|value| (value + 0.0).to_bits())
                 .chain([points.variate(row) as u64])
                 .collect()
@@ -53,12 +52,12 @@ impl Base<'_> {
         let added = points.slice(self.rows..points.len());
         let firsts: foldhash::HashSet<u64> = added.axis(0).iter().map(|value| (value + 0.0).to_bits()).collect();
         let rivals = (0..self.rows).filter(|&row| firsts.contains(&(points.axis(0)[row] + 0.0).to_bits()));
-        let mut taken: HashSet<Vec<u64>> = rivals.map(|row| site(points, row)).collect();
+        let mut taken: HashSet<Vec<u64>> = rivals.map(site).collect();
         let own = Order::new(&system.prior.kernel.proximity(points).scale(&added))
             .rows
             .into_iter()
             .map(|row| row + self.rows as u32);
-        let (apart, repeats): (Vec<u32>, Vec<u32>) = own.partition(|&row| taken.insert(site(points, row as usize)));
+        let (apart, repeats): (Vec<u32>, Vec<u32>) = own.partition(|&row| taken.insert(site(row as usize)));
         let kept = |positions: std::ops::Range<usize>| {
             positions
                 .map(|position| (self.order.rows[position], Some(position as u32)))
@@ -138,9 +137,7 @@ impl Base<'_> {
             (neighbourhoods.iter().zip(fresh.chunks(near + 1)), (0..sources.len() as u32).collect::<Vec<_>>());
         let parents = sources.iter().filter_map(|source| {
             let (parents, row, places) = match source.map(|source| source as usize) {
-                Some(source) => {
-                    (self.graph.parents(source), &self.prior.weights[source * (near + 1)..][..near + 1], &moved)
-                }
+                Some(source) => (self.graph.parents(source), self.prior.padded_row(source), &moved),
                 None => new.next().map(|((_, parents), row)| (&parents[..], row, &identity))?,
             };
             weights.extend_from_slice(row);

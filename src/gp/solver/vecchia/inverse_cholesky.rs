@@ -51,10 +51,15 @@ impl InverseCholesky {
         Ok(Self { width, weights })
     }
 
+    #[inline(always)]
+    pub fn padded_row(&self, position: usize) -> &[f64] {
+        &self.weights[position * self.width..][..self.width]
+    }
+
     /// The parents' weights, and the point's own.
     #[inline(always)]
     pub fn row(&self, position: usize) -> (&[f64], f64) {
-        let row = &self.weights[position * self.width..][..self.width];
+        let row = self.padded_row(position);
         (&row[..self.width - 1], row[self.width - 1])
     }
 

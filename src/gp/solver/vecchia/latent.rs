@@ -3,7 +3,7 @@
 //! A full factor of that fills in on data that cover an area, so the factor L is incomplete. It
 //! gives the determinant and the variances, and it preconditions solves, which are then exact.
 
-use super::columns::{Lower, Row};
+use super::columns::{Lower, Row, plus_scaled};
 use super::graph::Graph;
 use super::inverse_cholesky::InverseCholesky;
 use crate::gp::math::simd::vectorised;
@@ -171,13 +171,12 @@ impl Latent {
                 spread_row(&mut products, parents, &[], &[]);
                 for &parent in parents {
                     let (parent, mine) = (parent as usize, spread[parent as usize]);
-                    let mut sum = super::columns::plus_scaled([0.0; 2], variances[parent], &mine);
+                    let mut sum = plus_scaled([0.0; 2], variances[parent], &mine);
                     for (&covariance, &other) in covariances[starts[parent]..].iter().zip(graph.parents(parent)) {
-                        sum = super::columns::plus_scaled(sum, covariance, &spread[other as usize]);
-                        products[other as usize] =
-                            super::columns::plus_scaled(products[other as usize], covariance, &mine);
+                        sum = plus_scaled(sum, covariance, &spread[other as usize]);
+                        products[other as usize] = plus_scaled(products[other as usize], covariance, &mine);
                     }
-                    products[parent] = super::columns::plus_scaled(products[parent], 1.0, &sum);
+                    products[parent] = plus_scaled(products[parent], 1.0, &sum);
                 }
                 let row = &mut covariances[starts[position]..starts[position + 1]];
                 row.iter_mut()

@@ -4,7 +4,7 @@ use super::order::Order;
 use crate::gp::Points;
 use crate::gp::kernel::{Metric, Term};
 use crate::gp::math::neighbours::{Neighbour, Tree};
-use crate::gp::solver::Prior;
+use crate::gp::solver::{Prior, by_row};
 
 /// Points in their order. Everything in this solver is indexed by position in it.
 pub struct Layout {
@@ -117,6 +117,11 @@ impl Layout {
 
     pub fn len(&self) -> usize {
         self.order.rows.len()
+    }
+
+    /// From a value for each position.
+    pub fn by_row(&self, by_position: &[f64]) -> Vec<f64> {
+        by_row(self.order.rows.iter().map(|&row| row as usize), by_position)
     }
 
     /// A value of each position's row.

@@ -42,9 +42,7 @@ impl LowRank {
         for block in tiles(this.graph.len(), BLOCK) {
             gram.add_gram(1.0, this.whitened(block).t(), progress.silent())?;
         }
-        this.root = linalg::from_fn(rank, rank, |row, column| {
-            gram.get(row.max(column), row.min(column)) + f64::from(row == column)
-        });
+        this.root = linalg::from_fn(rank, rank, |row, column| gram.get(row, column) + f64::from(row == column));
         linalg::cholesky(this.root.view_mut())?;
         Ok(this)
     }
@@ -53,10 +51,6 @@ impl LowRank {
     fn members(&self, position: usize) -> impl Iterator<Item = (usize, usize)> {
         let parents = self.graph.near_parents(position).iter().map(|&parent| parent as usize).enumerate();
         parents.chain([(self.graph.near, position)])
-    }
-
-    fn weights(&self, position: usize) -> &[f64] {
-        &self.prior.weights[position * self.prior.width..][..self.prior.width]
     }
 
     /// Adds some rows of the features of a position's members, each times the weight of its place.
@@ -72,7 +66,7 @@ impl LowRank {
         let parts = whitened.axis_chunks_iter_mut(Axis(1), TILE / 4).zip(positions.step_by(TILE / 4));
         parallel::for_each(parts, |(mut sums, first)| {
             for (sum, position) in linalg::columns_mut(&mut sums).zip(first..) {
-                self.add_members(position, self.weights(position), 0..sum.len(), sum);
+                self.add_members(position, self.prior.padded_row(position), 0..sum.len(), sum);
             }
         });
         whitened
@@ -137,8 +131,8 @@ impl LowRank {
     /// What the features take from the diagonal of WᵀW.
     pub fn inverse_diagonal(&self, progress: Progress) -> Result<Vec<f64>> {
         let hand = |position: usize, rows, whitened: &mut [f64], _: &mut [f64]| {
-            self.add_members(position, self.weights(position), rows, whitened);
-            [self.weights(position), &[]]
+            self.add_members(position, self.prior.padded_row(position), rows, whitened);
+            [self.prior.padded_row(position), &[]]
         };
         let mut columns = self.scatter(hand, progress)?;
         self.whiten(&mut columns);
@@ -171,8 +165,8 @@ impl LowRank {
             let adjoints = &adjoints[position * self.prior.width..][..self.prior.width];
             simd::add_scaled(first, -1.0, &linalg::column(gains, position)[rows.clone()]);
             self.add_members(position, adjoints, rows.clone(), first);
-            self.add_members(position, self.weights(position), rows, whitened);
-            [self.weights(position), adjoints]
+            self.add_members(position, self.prior.padded_row(position), rows, whitened);
+            [self.prior.padded_row(position), adjoints]
         };
         self.scatter(hand, progress)
     }

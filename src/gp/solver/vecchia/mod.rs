@@ -215,8 +215,7 @@ impl Solver for Vecchia {
 
 /// Of a typical row.
 fn prior_variance(System { prior, .. }: &System) -> f64 {
-    let rows: Vec<usize> = (0..prior.points.len()).step_by(prior.points.len().div_ceil(64)).collect();
-    stats::mean(&prior.kernel.variances(&prior.points.select(&rows)))
+    stats::mean(&prior.kernel.variances(&prior.points.thinned(64)))
 }
 
 /// Features are computed again, which is quicker than reading them.
@@ -363,7 +362,7 @@ impl Factor for VecchiaFactor {
 
     fn solve_roughly(&self, values: &[f64], progress: Progress) -> Result<Vec<f64>> {
         let weights = self.solve_lanes(self.layout.arrange(|row| [values[row]]), true, progress)?;
-        Ok(super::by_row(self.layout.order.rows.iter().map(|&row| row as usize), weights.as_flattened()))
+        Ok(self.layout.by_row(weights.as_flattened()))
     }
 
     fn gradient(&self, solved: &Solved, gradient: &mut [f64], progress: Progress) -> Result<()> {
@@ -389,7 +388,7 @@ impl Factor for VecchiaFactor {
         if let Some(low_rank) = &self.low_rank {
             simd::add_scaled(&mut by_position, -1.0, &low_rank.inverse_diagonal(progress)?);
         }
-        Ok(super::by_row(self.layout.order.rows.iter().map(|&row| row as usize), &by_position))
+        Ok(self.layout.by_row(&by_position))
     }
 
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
