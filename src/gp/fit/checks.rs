@@ -1,12 +1,9 @@
 //! What can be wrong with a fit, or doubtful about it.
 
-use std::f64::consts::PI;
-
-use super::{Estimate, Role, Space};
+use super::{Estimate, Role, Space, white_noise};
 use crate::gp::kernel::{Kernel, Term};
-use crate::gp::math::{linalg, optimise, random};
-use crate::gp::observation::{Datum, Gaussian};
-use crate::gp::{Model, Points, Problem, Result, Subject, Warning};
+use crate::gp::math::{linalg, random};
+use crate::gp::{Model, Points, Result, Subject, Warning};
 
 /// A sweep that still moves rows by this share of their sd would show in the answers.
 const UNSETTLED: f64 = 0.01;
@@ -71,7 +68,7 @@ pub fn model_warnings(model: &Model) -> Result<Vec<Warning>> {
         let detail = "a kernel that is multiplied by a `nugget` of the same inputs is pure noise, and predicts nothing between rows; put the two in a `sum`";
         warnings.push(Warning::new("kernel_is_noise", detail).about("/kernel"));
     } else if problem.len() >= FEW_ROWS && problem.trend.len() <= model.variates() && terms.iter().any(Term::fades) {
-        let gain = model.posterior.log_likelihood - white_noise_likelihood(problem)?;
+        let gain = model.posterior.log_likelihood - white_noise::log_likelihood(problem)?;
         if (WORSE_THAN_NOISE..CHANCE_GAIN + CHANCE_GAIN_PER_AXIS * prior.points.dims() as f64).contains(&gain) {
             let detail = "the inputs explain the target no better than chance, so predictions say little more than its average; \
                 look for other inputs, or sample more closely";
@@ -109,56 +106,6 @@ fn jitter_warnings(model: &Model) -> Vec<Warning> {
         100.0 * rows.iter().map(|&row| miss(row)).fold(0.0, f64::max)
     );
     vec![added, Warning { rows, ..Warning::new("data_missed", detail).about("/noise/variance") }]
-}
-
-pub(super) fn white_noise_likelihood(problem: &Problem) -> Result<f64> {
-    if !problem.is_gaussian() {
-        return independent_likelihood(problem);
-    }
-    let step = problem.len().div_ceil(20_000);
-    let misfit = |log_variance: f64, step: usize| {
-        let rows = problem.residuals.iter().enumerate().step_by(step).map(|(row, residual)| {
-            let variance = log_variance.exp() + problem.system.noise.known.as_ref().map_or(0.0, |known| known[row]);
-            0.5 * ((2.0 * PI * variance).ln() + residual * residual / variance)
-        });
-        rows.sum::<f64>()
-    };
-    let log_variance = problem.variance().ln();
-    let best = match problem.system.noise.known {
-        Some(_) => {
-            optimise::golden_section((log_variance - 16.0, log_variance + 1.0), 1e-2, |trial| Ok(misfit(trial, step)))?
-        }
-        None => log_variance,
-    };
-    Ok(-misfit(best, 1))
-}
-
-/// The same for rows that are not Gaussian. Their rough scores misplace the level, so that is searched too.
-fn independent_likelihood(problem: &Problem) -> Result<f64> {
-    let misfit = |shift: f64, log_variance: f64, step: usize| {
-        let rows = (0..problem.len()).step_by(step).map(|row| {
-            let mean = problem.columns[[row, 0]] - problem.residuals[row] + problem.offset(row) + shift;
-            let (latent, noise) = if problem.likelihood.counts().is_some() {
-                (log_variance.exp(), 0.0)
-            } else {
-                (0.0, log_variance.exp())
-            };
-            problem
-                .likelihood
-                .tilted(Datum { noise, ..problem.datum(row) }, Gaussian { mean, variance: latent })
-                .log_mass
-        });
-        -rows.sum::<f64>()
-    };
-    let (step, first) = (problem.len().div_ceil(500) | 1, problem.latent_variance().ln());
-    let (mut shift, mut log_variance, sd) = (0.0, first, (0.5 * first).exp());
-    for _ in 0..2 {
-        shift =
-            optimise::golden_section((-8.0 * sd, 8.0 * sd), 0.02 * sd, |trial| Ok(misfit(trial, log_variance, step)))?;
-        log_variance =
-            optimise::golden_section((first - 8.0, first + 3.0), 0.05, |trial| Ok(misfit(shift, trial, step)))?;
-    }
-    Ok(-misfit(shift, log_variance, 1))
 }
 
 /// Tries a kernel that holds a formula on some rows and on points between them.

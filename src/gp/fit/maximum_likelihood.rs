@@ -6,7 +6,7 @@
 use super::objective::{Objective, WarmStart};
 use super::starts::{self, Guesses};
 use super::tightening::Peak;
-use super::{Estimate, Role, Space, checks, subsamples};
+use super::{Estimate, Role, Space, subsamples, white_noise};
 use crate::gp::inference::Effort;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::optimise::Minimum;
@@ -214,7 +214,7 @@ impl<'a> MaximumLikelihood<'a> {
         let best = peaks[0].0.value;
         let rivals = peaks.iter().take(3).filter(|(peak, _)| peak.value < best + CLOSE);
         let mut groups: Vec<Guesses> = rivals.map(|(peak, _)| vec![self.grounded(&peak.position)]).collect();
-        if -best < checks::white_noise_likelihood(pilot)? + 3.0 * CLOSE {
+        if -best < white_noise::log_likelihood(pilot)? + 3.0 * CLOSE {
             groups.extend(self.starts());
         }
         Ok(groups)

@@ -15,6 +15,7 @@ mod starts;
 mod subsample;
 mod tightening;
 pub mod varying_noise;
+mod white_noise;
 
 use super::math::linalg::Matrix;
 use super::solver::Method;

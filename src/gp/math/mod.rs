@@ -2,6 +2,7 @@
 
 pub mod bordered;
 pub mod cholesky;
+pub mod interpolate;
 pub mod linalg;
 pub mod neighbours;
 pub mod optimise;
@@ -10,6 +11,7 @@ pub mod parts;
 pub mod precision;
 pub mod quadrature;
 pub mod random;
+pub mod roots;
 pub mod simd;
 pub mod stats;
 pub mod triangle;

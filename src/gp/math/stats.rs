@@ -74,54 +74,6 @@ pub fn normal_quantile(probability: f64) -> f64 {
     -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * probability)
 }
 
-/// Where `reached` turns true between `low` and `high`.
-pub fn bisect(mut low: f64, mut high: f64, reached: impl Fn(f64) -> bool) -> f64 {
-    for _ in 0..48 {
-        let middle = 0.5 * (low + high);
-        if reached(middle) { high = middle } else { low = middle }
-    }
-    0.5 * (low + high)
-}
-
-/// Along straight lines between rising `xs`. Outside the table, gives the signed distance beyond its end.
-pub fn interpolate(xs: &[f64], ys: &[f64], x: f64) -> Result<f64, f64> {
-    let excess = x - x.clamp(xs[0], xs[xs.len() - 1]);
-    if excess != 0.0 {
-        return Err(excess);
-    }
-    let upper = xs.partition_point(|&known| known < x).max(1);
-    Ok(ys[upper - 1] + (x - xs[upper - 1]) / (xs[upper] - xs[upper - 1]) * (ys[upper] - ys[upper - 1]))
-}
-
-/// Along straight lines between values at even steps from `low` to `high`, or `None` outside them.
-#[inline]
-pub fn interpolate_evenly((low, high): (f64, f64), values: &[f64], x: f64) -> Option<f64> {
-    let position = (x - low) * ((values.len() as f64 - 1.0) / (high - low));
-    let &[below, above] = values.get(position as usize..).filter(|_| x >= low && !values.is_empty())?.first_chunk()?;
-    Some(below + (position - position as usize as f64) * (above - below))
-}
-
-/// Where a rising function crosses zero, starting from a guess and its likely error. By the Illinois rule.
-pub fn root(guess: f64, mut step: f64, function: impl Fn(f64) -> f64) -> f64 {
-    let tolerance = 1e-10 * step;
-    let (mut last, mut other) = ((guess, function(guess)), (guess, f64::NAN));
-    for _ in 0..200 {
-        let next = if other.1 * last.1 < 0.0 {
-            last.0 - last.1 * (last.0 - other.0) / (last.1 - other.1)
-        } else {
-            step *= 2.0;
-            last.0 - 0.5 * step.copysign(last.1)
-        };
-        if last.1 == 0.0 || (next - last.0).abs() <= tolerance {
-            break;
-        }
-        let next = (next, function(next));
-        other = if next.1 * last.1 < 0.0 { last } else { (other.0, 0.5 * other.1) };
-        last = next;
-    }
-    last.0
-}
-
 /// Brings the values within so many median deviations of their median.
 pub fn winsorise(values: &mut [f64], reach: f64) {
     let median = quantile(&sorted(values), 0.5);

@@ -2,7 +2,7 @@
 
 use super::{Censoring, Datum, Gaussian, Likelihood, Measurement, Response};
 use crate::gp::math::quadrature::NormalRule;
-use crate::gp::math::stats;
+use crate::gp::math::{roots, stats};
 
 /// Beyond this, doubles no longer hold every count.
 const GREATEST_COUNT: f64 = (1u64 << 53) as f64;
@@ -108,10 +108,10 @@ impl Marginal<'_> {
         match response.likelihood {
             Likelihood::Counts { .. } => least_count(size * normal, |count| this.above(count) <= tail),
             _ if error > 0.0 && this.above(transform.floor) <= tail => transform.floor,
-            _ if error > 0.0 => stats::root(normal, error.sqrt(), |value| tail - this.above(value)),
+            _ if error > 0.0 => roots::of_rising(normal, error.sqrt(), |value| tail - this.above(value)),
             Likelihood::Gaussian => normal,
             Likelihood::StudentT { .. } => {
-                transform.inverse(stats::root(measured.at(z), measured.variance.sqrt(), |score| {
+                transform.inverse(roots::of_rising(measured.at(z), measured.variance.sqrt(), |score| {
                     tail - this.scores_above(score)
                 }))
             }
@@ -171,5 +171,5 @@ pub fn mixture_quantile<'a>(
         return least_count(guess, is_enough);
     }
     let (low, high) = stats::span(&parts.clone().map(|part| part.quantile(probability, z)).collect::<Vec<_>>());
-    if is_enough(low) { low } else { stats::bisect(low, high, is_enough) }
+    if is_enough(low) { low } else { roots::bisect(low, high, is_enough) }
 }

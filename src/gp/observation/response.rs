@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::{Gaussian, Likelihood, student_t};
 use crate::gp::math::random::{self, Stream};
-use crate::gp::math::stats;
+use crate::gp::math::{interpolate, roots};
 use crate::gp::transform::Transform;
 
 /// Straight lines between so many steps give the signal to about six digits.
@@ -65,7 +65,7 @@ impl<'a> Response<'a> {
     pub fn tabulated_signal(&self, score: f64, variance: f64) -> f64 {
         let has_closed_form = variance == 0.0 || self.transform.is_linear() || self.transform.is_logarithm();
         let found = (!has_closed_form && variance == self.noise)
-            .then(|| stats::interpolate_evenly(self.span, &self.table().1, score));
+            .then(|| interpolate::evenly(self.span, &self.table().1, score));
         found.flatten().unwrap_or_else(|| self.signal(score, variance))
     }
 
@@ -83,8 +83,8 @@ impl<'a> Response<'a> {
             return f64::NEG_INFINITY;
         }
         let table = (variance == self.noise).then(|| self.table()).filter(|(_, values)| values[0] < value);
-        let found = table.and_then(|(scores, values)| stats::interpolate(values, scores, value).ok());
-        found.unwrap_or_else(|| stats::root(plain, variance.sqrt(), |score| self.signal(score, variance) - value))
+        let found = table.and_then(|(scores, values)| interpolate::between(values, scores, value).ok());
+        found.unwrap_or_else(|| roots::of_rising(plain, variance.sqrt(), |score| self.signal(score, variance) - value))
     }
 
     /// From the moments of a back-transformed score, common noise included, to those of a measurement.

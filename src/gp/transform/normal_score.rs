@@ -1,6 +1,6 @@
 //! The normal-score transform.
 
-use crate::gp::math::stats::{self, interpolate};
+use crate::gp::math::{interpolate, stats};
 use crate::gp::observation::Censoring;
 
 /// A longer table leaves the cache, so sums over many scores read this many even steps of it instead.
@@ -53,7 +53,7 @@ impl ScoreTable {
     pub fn invert(&self, scores: &mut [f64]) {
         let (span, slopes) = (self.span(), self.end_slopes());
         for score in scores {
-            *score = stats::interpolate_evenly(span, &self.resampled, *score)
+            *score = interpolate::evenly(span, &self.resampled, *score)
                 .unwrap_or_else(|| self.inverse_given(*score, || slopes));
         }
     }
@@ -81,7 +81,7 @@ impl ScoreTable {
     /// Beyond the data the line goes on, except that data with no negative value approach zero.
     fn inverse_given(&self, score: f64, end_slopes: impl Fn() -> [f64; 2]) -> f64 {
         let (least, greatest) = (self.values[0], self.values[self.values.len() - 1]);
-        match interpolate(&self.scores, &self.values, score) {
+        match interpolate::between(&self.scores, &self.values, score) {
             Ok(value) => value,
             Err(excess) if excess > 0.0 => greatest + excess / end_slopes()[1],
             Err(excess) if least >= 0.0 => least * (excess / (least * end_slopes()[0])).exp(),
@@ -91,7 +91,7 @@ impl ScoreTable {
 
     pub fn forward(&self, value: f64) -> f64 {
         let (least, last) = (self.values[0], self.values.len() - 1);
-        match interpolate(&self.values, &self.scores, value) {
+        match interpolate::between(&self.values, &self.scores, value) {
             Ok(score) => score,
             Err(excess) if excess > 0.0 => self.scores[last] + excess * self.slope(value),
             Err(_) if least >= 0.0 && value <= 0.0 => f64::NEG_INFINITY,

@@ -3,7 +3,7 @@
 use super::{Binning, Cone};
 use crate::gp::Points;
 use crate::gp::kernel::Kernel;
-use crate::gp::math::stats;
+use crate::gp::math::{roots, stats};
 use crate::gp::solver::{Prior, System};
 
 /// The semivariance at each lag vector, noise apart.
@@ -66,7 +66,7 @@ impl Shape {
             };
             let ladder = |step: i32| extent * 1.5f64.powi(step);
             let last = (-50..=40).rev().find(|&step| is_correlated(ladder(step))).filter(|&step| step < 35)?;
-            Some(stats::bisect(ladder(last), ladder(last + 1), |lag| !is_correlated(lag)))
+            Some(roots::bisect(ladder(last), ladder(last + 1), |lag| !is_correlated(lag)))
         });
         Some(Self {
             sill: whole - level + noise,
