@@ -153,14 +153,18 @@ impl<'a> MaximumLikelihood<'a> {
         let mut outcome = Err(Error::NotPositiveDefinite);
         for share in jitter::SEARCH {
             let mut curvature = head_start.and_then(|known| known.curvature.clone());
-            let Some(Peak { minimum, stumbled, objective, workload, is_unsettled }) =
+            let Some(Peak { minimum, met_singularity, objective, workload, is_unsettled }) =
                 self.climb(&stages, head_start, &mut curvature, share * self.problem.variance(), progress)?
             else {
                 continue;
             };
-            outcome =
-                Ok(Estimate { rung: workload.rung, is_unsettled, curvature, ..self.estimate(&minimum, &objective) });
-            if !stumbled || has_noise || share > 0.0 {
+            outcome = Ok(Estimate {
+                tightenings: workload.tightenings,
+                is_unsettled,
+                curvature,
+                ..self.estimate(&minimum, &objective)
+            });
+            if !met_singularity || has_noise || share > 0.0 {
                 break;
             }
         }
@@ -213,14 +217,14 @@ impl<'a> MaximumLikelihood<'a> {
     fn restarts(&self, pilot: &Problem, peaks: &[(Minimum, bool)]) -> Result<Vec<Guesses>> {
         let best = peaks[0].0.value;
         let rivals = peaks.iter().take(3).filter(|(peak, _)| peak.value < best + CLOSE);
-        let mut groups: Vec<Guesses> = rivals.map(|(peak, _)| vec![self.grounded(&peak.position)]).collect();
+        let mut groups: Vec<Guesses> = rivals.map(|(peak, _)| vec![self.off_the_plateau(&peak.position)]).collect();
         if -best < white_noise::log_likelihood(pilot)? + 3.0 * CLOSE {
             groups.extend(self.starts());
         }
         Ok(groups)
     }
 
-    fn grounded(&self, position: &[f64]) -> Vec<f64> {
+    fn off_the_plateau(&self, position: &[f64]) -> Vec<f64> {
         self.space.off_the_plateau(&self.problem.system.prior.kernel, position).unwrap_or_else(|| position.to_vec())
     }
 
@@ -242,8 +246,9 @@ impl<'a> MaximumLikelihood<'a> {
             self.objective(&stages[0].problem, workload, head_start.unwrap_or(&self.space.start), jitter, progress)?;
         let mut peaks = match head_start {
             Some(values) if stages.len() == 1 => {
-                let (minimum, stumbled) = objective.descend(&self.space.position(values), curvature, progress)?;
-                minimum.map(|minimum| (minimum, stumbled)).into_iter().collect()
+                let (minimum, met_singularity) =
+                    objective.descend(&self.space.position(values), curvature, progress)?;
+                minimum.map(|minimum| (minimum, met_singularity)).into_iter().collect()
             }
             Some(values) => {
                 vec![(Minimum { position: self.space.position(values), value: 0.0, converged: false }, false)]
@@ -257,20 +262,20 @@ impl<'a> MaximumLikelihood<'a> {
                 && stage.problem.len() > CHECKED_ROWS
                 && !peaks.is_empty()
             {
-                let (minimum, stumbled) = peaks.swap_remove(0);
+                let (minimum, met_singularity) = peaks.swap_remove(0);
                 let peak = self.tighten(
-                    Peak { objective, workload, minimum, stumbled, is_unsettled },
+                    Peak { objective, workload, minimum, met_singularity, is_unsettled },
                     curvature,
                     progress.silent(),
                 )?;
                 (objective, workload, is_unsettled) = (peak.objective, peak.workload, peak.is_unsettled);
-                peaks = vec![(peak.minimum, peak.stumbled)];
+                peaks = vec![(peak.minimum, peak.met_singularity)];
             }
             let Some((leader, _)) = peaks.first() else { break };
-            workload = Workload { rung: workload.rung, ..stage.workload };
+            workload = Workload { tightenings: workload.tightenings, ..stage.workload };
             // More rows may rank the pilot's peaks differently.
             let rivals = peaks.iter().take(4).filter(|(peak, _)| peak.value < leader.value + PLAUSIBLE);
-            let mut candidates: Vec<Vec<f64>> = rivals.map(|(peak, _)| self.grounded(&peak.position)).collect();
+            let mut candidates: Vec<Vec<f64>> = rivals.map(|(peak, _)| self.off_the_plateau(&peak.position)).collect();
             candidates.extend(self.with_noise_revived(&candidates[0]));
             let is_last = index + 1 == stages.len();
             let mut next =
@@ -313,13 +318,13 @@ impl<'a> MaximumLikelihood<'a> {
             } else {
                 progress.part(0.1, 0.3).step(index - 1, stages.len() - 2)
             };
-            let (minimum, stumbled) = objective.descend(&start, curvature, share)?;
+            let (minimum, met_singularity) = objective.descend(&start, curvature, share)?;
             if minimum.is_some() || is_last {
-                peaks = minimum.map(|minimum| (minimum, stumbled)).into_iter().collect();
+                peaks = minimum.map(|minimum| (minimum, met_singularity)).into_iter().collect();
             }
         }
-        let Some((minimum, stumbled)) = peaks.into_iter().next() else { return Ok(None) };
-        let peak = Peak { objective, workload, minimum, stumbled, is_unsettled };
+        let Some((minimum, met_singularity)) = peaks.into_iter().next() else { return Ok(None) };
+        let peak = Peak { objective, workload, minimum, met_singularity, is_unsettled };
         let is_due = self.is_checked && self.problem.len() <= CHECKED_ROWS;
         Ok(Some(if is_due { self.tighten(peak, curvature, progress.silent())? } else { peak }))
     }

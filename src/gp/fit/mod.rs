@@ -35,7 +35,7 @@ pub struct Estimate {
     pub converged: bool,
     /// The solver whose likelihood it maximises, and how often that was tightened.
     pub method: Option<Method>,
-    pub rung: usize,
+    pub tightenings: usize,
     /// The closest approximation that could be afforded still moved it far.
     pub is_unsettled: bool,
 }

@@ -114,13 +114,13 @@ impl Objective<'_> {
         curvature: &mut Option<Matrix>,
         progress: Progress,
     ) -> Result<(Option<Minimum>, bool)> {
-        let stumbled = AtomicBool::new(false);
+        let met_singularity = AtomicBool::new(false);
         let function = |position: &[f64]| match &known {
             Some(known) if position == start => Ok(Some(known.clone())),
-            _ => self.evaluate(position).inspect(|found| _ = stumbled.fetch_or(found.is_none(), Relaxed)),
+            _ => self.evaluate(position).inspect(|found| _ = met_singularity.fetch_or(found.is_none(), Relaxed)),
         };
         let search = Search { function: &function, bounds: &self.space.bounds(), tolerance: self.tolerance };
-        Ok((search.run(start, curvature, progress)?, stumbled.into_inner()))
+        Ok((search.run(start, curvature, progress)?, met_singularity.into_inner()))
     }
 
     /// The distinct peaks that the best position of each group leads to, best first.
@@ -133,8 +133,8 @@ impl Objective<'_> {
                 ..*self
             };
             let Some(start) = own.best(group)? else { return Ok(None) };
-            let (minimum, stumbled) = own.descend(&start, &mut None, progress)?;
-            Ok(minimum.map(|minimum| (minimum, stumbled)))
+            let (minimum, met_singularity) = own.descend(&start, &mut None, progress)?;
+            Ok(minimum.map(|minimum| (minimum, met_singularity)))
         });
         let mut peaks: Vec<(Minimum, bool)> = runs?.into_iter().flatten().collect();
         peaks.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));

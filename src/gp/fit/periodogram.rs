@@ -47,14 +47,14 @@ impl Spacing {
 }
 
 #[derive(Clone, Copy)]
-pub struct Peak {
+pub struct SpectralPeak {
     pub period: f64,
     /// It stands further above its neighbourhood than noise would.
     pub is_line: bool,
 }
 
 /// The strongest first. A line that is a harmonic of another is left out, unless it is the strongest of all.
-pub fn peaks(times: &[f64], values: &[f64]) -> Vec<Peak> {
+pub fn peaks(times: &[f64], values: &[f64]) -> Vec<SpectralPeak> {
     let Some(spacing) = Spacing::of(times) else { return Vec::new() };
     let (powers, resolution) = powers(times, values, spacing);
     let cycles = |index: usize| index as f64 * resolution;
@@ -89,7 +89,7 @@ pub fn peaks(times: &[f64], values: &[f64]) -> Vec<Peak> {
         is_line(other) && (is_side_lobe || is_harmonic && exact(other) >= 2.0)
     };
     let own = tops.iter().filter(|&&index| index == tops[0] || !tops.iter().any(|&other| is_echo(index, other)));
-    own.map(|&index| Peak { period: spacing.span / exact(index), is_line: is_line(index) }).collect()
+    own.map(|&index| SpectralPeak { period: spacing.span / exact(index), is_line: is_line(index) }).collect()
 }
 
 /// Up to the frequency of two steps, and the cycles over the span from one to the next.

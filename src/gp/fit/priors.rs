@@ -1,7 +1,7 @@
 //! Weak priors on the parameters, drawn from the data's own scales, as a penalty in the search's coordinates.
 //!
-//! They keep a few dozen rows from stripes and endless sills. Above a variance or a term's mean length, where
-//! the likelihood has a ridge, their tails are normal. The rest are a Student's t's, so data that do
+//! They keep a few dozen rows from stripes and endless sills. Above a variance, a term's mean length or a parameter of
+//! shape, where the likelihood has a ridge, their tails are normal. The rest are a Student's t's, so data that do
 //! speak overrule them at little cost: exact values can have no noise, and an idle input an endless length.
 
 use super::{Hyperprior, Role, Space};
@@ -26,7 +26,6 @@ const SHAPE_SD: f64 = 1.5;
 
 enum Belief {
     Given(usize, Hyperprior),
-
     Variance {
         slot: usize,
         centre: f64,

@@ -24,7 +24,7 @@ pub struct Peak<'a> {
     pub objective: Objective<'a>,
     pub workload: Workload,
     pub minimum: Minimum,
-    pub stumbled: bool,
+    pub met_singularity: bool,
     pub is_unsettled: bool,
 }
 
@@ -74,11 +74,12 @@ impl<'a> MaximumLikelihood<'a> {
                 return Ok(Peak { is_unsettled: false, ..peak });
             }
             objective.tolerance = objective.tolerance.max(0.2 * harmless);
-            let (Some(minimum), stumbled) = objective.descend_from(start, Some(first), curvature, progress)? else {
+            let (Some(minimum), met_singularity) = objective.descend_from(start, Some(first), curvature, progress)?
+            else {
                 return Ok(peak);
             };
             let gained = before - minimum.value;
-            peak = Peak { objective, workload, minimum, stumbled, is_unsettled: gained > FAR * harmless };
+            peak = Peak { objective, workload, minimum, met_singularity, is_unsettled: gained > FAR * harmless };
             if gained <= NEXT_MAY_MATTER * harmless {
                 return Ok(peak);
             }

@@ -21,7 +21,7 @@ const GREATEST_DISTANCE: f64 = 100.0;
 /// Shorter steps would stall, and these settle even a wide patch of censored rows.
 const SHORTEST_STEP: f64 = 0.1;
 /// At first, a row under a Student's t has this share of the data's variance on top, so that no outlier takes hold.
-const FIRST_DOUBT: f64 = 0.1;
+const FIRST_INFLATION: f64 = 0.1;
 /// A relative step for differences of log probabilities, which are good to about eight digits.
 const DIFFERENCE: f64 = 1e-3;
 
@@ -60,14 +60,14 @@ impl PseudoObservations {
         let (values, variances): (Vec<f64>, Vec<f64>) = (0..problem.len())
             .map(|row| {
                 let datum = problem.datum(row);
-                let doubt = match (start, problem.likelihood) {
+                let inflation = match (start, problem.likelihood) {
                     _ if is_gaussian(problem.likelihood, datum) => 0.0,
                     (Some(start), _) => return (start.values[row], start.variances[row]),
                     (None, _) if datum.censoring != Censoring::Exact => variance,
-                    (None, Likelihood::StudentT { .. }) => FIRST_DOUBT * variance,
+                    (None, Likelihood::StudentT { .. }) => FIRST_INFLATION * variance,
                     (None, _) => 0.0,
                 };
-                (rough[row], datum.noise + datum.known + doubt)
+                (rough[row], datum.noise + datum.known + inflation)
             })
             .unzip();
         Self { values: values.into(), variances: variances.into() }
@@ -115,13 +115,13 @@ impl Propagation {
 pub(super) fn log_slope(cavity: Gaussian, scaled: impl Fn(f64) -> (Likelihood, Datum)) -> f64 {
     let [up, down] = [DIFFERENCE, -DIFFERENCE].map(|step| {
         let (likelihood, datum) = scaled(step.exp());
-        likelihood.tilted(datum, sound(cavity, likelihood, datum)).log_mass
+        likelihood.tilted(datum, usable_cavity(cavity, likelihood, datum)).log_mass
     });
     (up - down) / (2.0 * DIFFERENCE)
 }
 
 /// With the noise of a Gaussian row added, a variance below zero is right as it is.
-fn sound(cavity: Gaussian, likelihood: Likelihood, datum: Datum) -> Gaussian {
+fn usable_cavity(cavity: Gaussian, likelihood: Likelihood, datum: Datum) -> Gaussian {
     if is_gaussian(likelihood, datum) {
         cavity
     } else {
@@ -147,7 +147,7 @@ impl Update {
         if is_gaussian(problem.likelihood, datum) {
             return Self::default();
         }
-        let (cavity, offset) = (sound(cavity, problem.likelihood, datum), problem.offset(row));
+        let (cavity, offset) = (usable_cavity(cavity, problem.likelihood, datum), problem.offset(row));
         let Tilted { log_mass, slope, curvature } = problem.likelihood.tilted(datum, cavity);
         let least = (GREATEST_VARIANCE * scale).recip().max((slope / GREATEST_DISTANCE).powi(2));
         let matched = curvature / (1.0 - curvature * cavity.variance).max(f64::EPSILON);

@@ -14,7 +14,7 @@ const MOST_LEVELS: usize = 64;
 const LEAST_HARMONIC: f64 = 1e-13;
 
 #[derive(Clone)]
-enum Factor {
+enum FeatureSet {
     /// A row for each variate, or one for all points.
     Loadings(Matrix),
     Linear {
@@ -37,12 +37,12 @@ enum Factor {
 
 /// Every product of one feature of each factor.
 #[derive(Clone)]
-pub struct Features(Vec<Factor>);
+pub struct Features(Vec<FeatureSet>);
 
 impl Term {
     /// With an indicator for each category of `axes` as well. `None` if they would be too many, or depend on more than place and variate.
     pub fn features(&self, points: &Points, axes: &[usize]) -> Option<Features> {
-        let constant = |variance: Param| Factor::Loadings(linalg::identity(1) * variance.value.sqrt());
+        let constant = |variance: Param| FeatureSet::Loadings(linalg::identity(1) * variance.value.sqrt());
         let mut factors = Vec::new();
         for leaf in &self.0 {
             match leaf {
@@ -51,9 +51,9 @@ impl Term {
                     let (values, vectors) = linalg::symmetric_eigen(coregion.matrix.view()).ok()?;
                     let loading =
                         |variate: usize, feature: usize| vectors[[variate, feature]] * values[feature].max(0.0).sqrt();
-                    factors.push(Factor::Loadings(linalg::from_fn(values.len(), values.len(), loading)));
+                    factors.push(FeatureSet::Loadings(linalg::from_fn(values.len(), values.len(), loading)));
                 }
-                Kernel::Linear { variance, bias, offsets } => factors.push(Factor::Linear {
+                Kernel::Linear { variance, bias, offsets } => factors.push(FeatureSet::Linear {
                     scale: variance.value.sqrt(),
                     bias: bias.value.sqrt(),
                     offsets: offsets.clone(),
@@ -61,7 +61,11 @@ impl Term {
                 Kernel::Periodic { variance, period, lengths } => {
                     factors.push(constant(*variance));
                     for &(axis, length) in lengths {
-                        factors.push(Factor::Harmonics { axis, period: period.value, amplitudes: amplitudes(length)? });
+                        factors.push(FeatureSet::Harmonics {
+                            axis,
+                            period: period.value,
+                            amplitudes: amplitudes(length)?,
+                        });
                     }
                 }
                 // Rows at one place are summed as one, whatever their records.
@@ -70,7 +74,7 @@ impl Term {
             }
         }
         for &column in self.keys(points.dims()).iter().chain(axes) {
-            factors.push(Factor::Levels { column, values: levels(points.axis(column))? });
+            factors.push(FeatureSet::Levels { column, values: levels(points.axis(column))? });
         }
         Some(Features(factors)).filter(|features| features.len() <= MOST_FEATURES)
     }
@@ -104,7 +108,7 @@ fn amplitudes(length: Param) -> Option<Vec<f64>> {
     (shares.len() < samples / 2).then(|| shares.into_iter().map(f64::sqrt).collect())
 }
 
-impl Factor {
+impl FeatureSet {
     fn len(&self) -> usize {
         match self {
             Self::Loadings(loadings) => loadings.ncols(),
@@ -147,7 +151,7 @@ impl Factor {
 impl Features {
     #[expect(clippy::len_without_is_empty, reason = "an empty product is one feature")]
     pub fn len(&self) -> usize {
-        self.0.iter().map(Factor::len).fold(1, usize::saturating_mul)
+        self.0.iter().map(FeatureSet::len).fold(1, usize::saturating_mul)
     }
 
     /// A row for each of some points, of which there is at least one.

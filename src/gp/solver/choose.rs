@@ -25,7 +25,7 @@ pub struct Workload {
     pub evaluations: usize,
     pub memory_limit: u64,
     /// How many times an approximation has been tightened.
-    pub rung: usize,
+    pub tightenings: usize,
     /// The most flops that a search is tightened to.
     pub patience: f64,
 }
@@ -40,7 +40,7 @@ pub struct Choice {
 
 impl Workload {
     pub fn new(wanted: Option<Method>, evaluations: usize, memory_limit: u64) -> Self {
-        Self { wanted, evaluations, memory_limit, rung: 0, patience: TIGHTEST_FLOPS }
+        Self { wanted, evaluations, memory_limit, tightenings: 0, patience: TIGHTEST_FLOPS }
     }
 
     /// For a search that should take a few seconds on 5,000 rows, and its full time only from 30,000 on.
@@ -66,7 +66,7 @@ impl Workload {
 
     /// The same with a closer approximation, or with none.
     pub fn tighter(self, system: &System) -> Option<Self> {
-        let (now, next) = (self.choose(system).ok()?.method, Self { rung: self.rung + 1, ..self });
+        let (now, next) = (self.choose(system).ok()?.method, Self { tightenings: self.tightenings + 1, ..self });
         (now.abilities().neighbours.is_some() && next.choose(system).ok()?.method != now).then_some(next)
     }
 
@@ -103,11 +103,11 @@ impl Workload {
             return self.price(system, method);
         }
         let rungs = self.approximations(system);
-        let approximate = self.price(system, rungs[self.rung.min(rungs.len() - 1)]);
+        let approximate = self.price(system, rungs[self.tightenings.min(rungs.len() - 1)]);
         if self.wanted.is_some() {
             return approximate;
         }
-        let patience = if self.rung < rungs.len() { EXACT_FLOPS.min(self.patience) } else { self.patience };
+        let patience = if self.tightenings < rungs.len() { EXACT_FLOPS.min(self.patience) } else { self.patience };
         let worth_waiting = approximate.as_ref().map_or(f64::INFINITY, |choice| patience.max(2.0 * choice.cost.flops));
         self.best_exact(system, worth_waiting)
             .ok()

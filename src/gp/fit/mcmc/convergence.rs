@@ -1,4 +1,4 @@
-//! Split R-hat and the bulk effective sample size, both on normal scores of the ranks.
+//! Split R-hat and the bulk effective sample size, both on normal scores of the ranks, after Vehtari and others.
 
 use crate::gp::math::{simd, stats};
 use crate::gp::transform::{Transform, TransformKind};

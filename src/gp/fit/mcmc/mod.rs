@@ -1,4 +1,4 @@
-//! The posterior of the parameters, by the No-U-Turn sampler.
+//! The posterior of the parameters, by the No-U-Turn sampler of Hoffman and Gelman.
 
 mod convergence;
 mod density;
@@ -43,7 +43,7 @@ pub struct Sample {
 pub fn sample(search: &MaximumLikelihood, count: usize, seed: u64, progress: Progress) -> Result<Sample> {
     let space = search.space;
     let estimate = search.maximise(None, progress.part(0.0, 0.05))?;
-    let (peak, workload) = (estimate.values.clone(), Workload { rung: estimate.rung, ..search.workload });
+    let (peak, workload) = (estimate.values.clone(), Workload { tightenings: estimate.tightenings, ..search.workload });
     let mut objective = search.objective(search.problem, workload, &peak, 0.0, progress)?;
     objective.evaluate(&space.position(&peak))?;
     objective.warm_start = WarmStart::Fixed(objective.warm_start.get());

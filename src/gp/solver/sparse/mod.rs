@@ -15,7 +15,7 @@ use crate::gp::math::linalg::{self, Matrix, ViewMut};
 use crate::gp::math::neighbours::Tree;
 use crate::gp::math::{parallel, simd, stats, tiles};
 use crate::gp::{Points, Progress, Result, Supports, codec};
-use pattern::Support;
+use pattern::CompactSupport;
 use supernodal::{Blocks, Supernodes};
 
 /// Targets are kriged together in groups of this many near ones.
@@ -31,7 +31,7 @@ struct SparseFactor {
     /// The row at each position. The points and their support are by position.
     order: Vec<usize>,
     points: Points,
-    support: Support,
+    support: CompactSupport,
     lower: Supernodes,
 }
 
@@ -69,7 +69,13 @@ impl Solver for Sparse {
 
 fn assemble(system: &System, order: Vec<usize>, lower: Supernodes) -> Result<Box<dyn Factor>> {
     let points = system.prior.points.select(&order);
-    Ok(Box::new(SparseFactor { system: system.clone(), support: Support::new(system, &points)?, points, order, lower }))
+    Ok(Box::new(SparseFactor {
+        system: system.clone(),
+        support: CompactSupport::new(system, &points)?,
+        points,
+        order,
+        lower,
+    }))
 }
 
 pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {

@@ -16,9 +16,9 @@ use crate::gp::solver::{Cost, System};
 use crate::gp::{Error, Points, Result, Subject};
 
 /// Finds the data that a point is correlated with.
-pub struct Support(Vec<(Metric, Tree)>);
+pub struct CompactSupport(Vec<(Metric, Tree)>);
 
-impl Support {
+impl CompactSupport {
     pub fn new(system: &System, points: &Points) -> Result<Self> {
         let metrics = system.prior.kernel.support().ok_or_else(|| {
             Subject::Solver.error("`sparse` needs a kernel of compact support: `spherical`, `wendland`, or a product with one; `dense` and `vecchia` take any kernel")
@@ -72,7 +72,7 @@ const ENTRY_BYTES: u64 = 48;
 impl Pattern {
     /// Judged from some of the columns.
     pub fn estimated_entries(system: &System) -> Result<f64> {
-        let (points, support) = (&system.prior.points, Support::new(system, &system.prior.points)?);
+        let (points, support) = (&system.prior.points, CompactSupport::new(system, &system.prior.points)?);
         let sample = (0..points.len()).step_by(points.len().div_ceil(64));
         let reached: usize =
             sample.clone().map(|column| 1 + support.reached(&points.slice(column..column + 1)).len()).sum();
@@ -84,7 +84,7 @@ impl Pattern {
             if needed <= memory_limit { Ok(()) } else { Err(Error::OutOfMemory { needed, limit: memory_limit }) }
         };
         within(ENTRY_BYTES * Self::estimated_entries(system)? as u64)?;
-        let (len, support) = (system.prior.points.len(), Support::new(system, &system.prior.points)?);
+        let (len, support) = (system.prior.points.len(), CompactSupport::new(system, &system.prior.points)?);
         let columns = parallel::tabulate(len, |column| support.column(&system.prior.points, column));
         let mut starts = vec![0];
         columns.iter().for_each(|column| starts.push(starts[starts.len() - 1] + column.len()));

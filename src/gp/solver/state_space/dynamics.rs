@@ -8,7 +8,7 @@ use crate::gp::kernel::{Coregion, Kernel, Param};
 
 /// One term of the sum, and the entries of the state that are its own.
 #[derive(Clone)]
-pub struct Term {
+pub struct StateTerm {
     pub variance: Param,
     pub length: Param,
     /// Per unit of the input.
@@ -22,7 +22,7 @@ pub struct Term {
     is_noise: bool,
 }
 
-impl Term {
+impl StateTerm {
     /// `None` unless the kernel is a sum of terms that have a state.
     pub fn of(kernel: &Kernel) -> Option<Vec<Self>> {
         let (variance, length, markov) = match kernel {
@@ -84,25 +84,25 @@ impl Term {
     }
 }
 
-fn one_after_another(mut terms: Vec<Term>) -> Vec<Term> {
+fn one_after_another(mut terms: Vec<StateTerm>) -> Vec<StateTerm> {
     (1..terms.len()).for_each(|index| terms[index].first = terms[index - 1].end());
     terms
 }
 
 pub struct Dynamics<const D: usize> {
-    pub terms: Vec<Term>,
+    pub terms: Vec<StateTerm>,
     /// For each variate.
     pub readings: Vec<Vector<D>>,
     pub loadings: Vec<Vector<D>>,
 }
 
 impl<const D: usize> Dynamics<D> {
-    pub fn new(terms: Vec<Term>) -> Self {
+    pub fn new(terms: Vec<StateTerm>) -> Self {
         let variates = terms.iter().map(|term| term.variate + 1).max().unwrap_or(1);
         Self::with_variates(terms, variates)
     }
 
-    fn with_variates(terms: Vec<Term>, variates: usize) -> Self {
+    fn with_variates(terms: Vec<StateTerm>, variates: usize) -> Self {
         let (mut readings, mut loadings) = (vec![[0.0; D]; variates], vec![[0.0; D]; variates]);
         for term in &terms {
             readings[term.variate][term.first] = 1.0;

@@ -14,7 +14,7 @@ use std::io::Read;
 use std::sync::{Arc, OnceLock};
 
 use chain::{Link, Pivoted};
-use dynamics::{Dynamics, Term};
+use dynamics::{Dynamics, StateTerm};
 pub use krige::Colouring;
 use small::Square;
 
@@ -57,12 +57,12 @@ struct Filtered<const D: usize> {
     roots: OnceLock<Vec<Square<D>>>,
 }
 
-fn state_size(terms: &[Term]) -> usize {
-    terms.last().map_or(0, Term::end)
+fn state_size(terms: &[StateTerm]) -> usize {
+    terms.last().map_or(0, StateTerm::end)
 }
 
-fn terms(system: &System) -> Result<Vec<Term>> {
-    let terms = (system.prior.points.dims() == 1).then(|| Term::of(&system.prior.kernel)).flatten();
+fn terms(system: &System) -> Result<Vec<StateTerm>> {
+    let terms = (system.prior.points.dims() == 1).then(|| StateTerm::of(&system.prior.kernel)).flatten();
     terms.filter(|terms| state_size(terms) <= LARGEST_STATE).ok_or_else(|| {
         Subject::Solver.error(format!(
             "`state_space` needs one input, and a sum of `exponential`, `constant`, `nugget` and `matern` terms with \
@@ -113,7 +113,7 @@ impl StateSpace {
     fn sized_colouring<const D: usize>(
         &self,
         system: &System,
-        terms: Vec<Term>,
+        terms: Vec<StateTerm>,
         targets: &Supports,
     ) -> Result<Colouring> {
         self.filtered::<D>(system, terms, &[])?.colouring(targets)
@@ -124,11 +124,16 @@ impl StateSpace {
         sized!(terms, self.sized_filter(system, terms))
     }
 
-    fn sized_filter<const D: usize>(&self, system: &System, terms: Vec<Term>) -> Result<Box<dyn Factor>> {
+    fn sized_filter<const D: usize>(&self, system: &System, terms: Vec<StateTerm>) -> Result<Box<dyn Factor>> {
         Ok(Box::new(self.filtered::<D>(system, terms, &[])?))
     }
 
-    fn filtered<const D: usize>(&self, system: &System, terms: Vec<Term>, known: &[Pivoted<D>]) -> Result<Filtered<D>> {
+    fn filtered<const D: usize>(
+        &self,
+        system: &System,
+        terms: Vec<StateTerm>,
+        known: &[Pivoted<D>],
+    ) -> Result<Filtered<D>> {
         let dynamics = Dynamics::<D>::new(terms);
         let record = |position: usize| system.prior.points.record(self.rows[position] as usize);
         let links = self.rows.iter().enumerate().skip(known.len()).map(|(position, &row)| {

@@ -160,7 +160,7 @@ impl Base<'_> {
             nuggets,
             prior: Arc::new(prior),
             low_rank: None,
-            idle_reaches: Mutex::default(),
+            idle_whiteners: Mutex::default(),
             base_rows: self.rows,
         }))
     }

@@ -6,9 +6,9 @@ use ndarray::Axis;
 
 use super::cells::Reaches;
 use super::columns::{LANES, Lanes, Lower, WIDTH};
-use super::latent::{self, On};
+use super::latent::{self, OnGraph};
 use super::low_rank::LowRank;
-use super::reach::Reach;
+use super::whitener::Whitener;
 use super::{SPATIAL_DIMS, VecchiaFactor, extension, prior_variance, stored};
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::{parallel, simd, stats};
@@ -53,14 +53,14 @@ impl VecchiaFactor {
         each: impl FnMut(u32, &Lanes),
     ) {
         let Some(latent) = &self.latent else { return };
-        let idle = || self.idle_reaches.lock().expect("nothing panics under this lock");
+        let idle = || self.idle_whiteners.lock().expect("nothing panics under this lock");
         let reused = idle().pop();
-        let mut reach = reused.unwrap_or_else(|| Reach::new(&self.graph));
+        let mut whitener = reused.unwrap_or_else(|| Whitener::new(&self.graph));
         let mut sums = [0.0; LANES];
         sums[..variances.len()].copy_from_slice(variances);
-        reach.whiten(&On(&self.graph, &latent.factor), weights, &mut sums, each);
+        whitener.whiten(&OnGraph(&self.graph, &latent.factor), weights, &mut sums, each);
         variances.copy_from_slice(&sums[..variances.len()]);
-        idle().push(reach);
+        idle().push(whitener);
     }
 
     /// `is_rough` asks for a few percent, in the norm of the covariance.
@@ -72,7 +72,7 @@ impl VecchiaFactor {
     ) -> Result<Vec<[f64; N]>> {
         let Some(latent) = &self.latent else {
             self.low_rank.iter().for_each(|low_rank| low_rank.centre(&mut values));
-            return Ok(On(&self.graph, &*self.prior).gram_product(&values));
+            return Ok(OnGraph(&self.graph, &*self.prior).gram_product(&values));
         };
         let (variance, is_provisional) = (prior_variance(&self.system), self.system.noise.is_provisional);
         let mean_noise = latent.precisions.iter().map(|precision| precision.recip()).sum::<f64>() / values.len() as f64;

@@ -2,7 +2,7 @@
 
 use super::columns::{Lower, Quad, WIDTH};
 use super::inverse_cholesky::Field;
-use super::latent::On;
+use super::latent::OnGraph;
 use super::{VecchiaFactor, columns, inverse_cholesky};
 use crate::gp::math::simd::vectorised;
 use crate::gp::math::{linalg, parallel, tiles};
@@ -46,7 +46,7 @@ impl VecchiaFactor {
         self.low_rank.iter().for_each(|low_rank| means.iter_mut().for_each(|means| low_rank.centre(means)));
         // Row w of W enters as ln w_own − ½ wᵀ (Z + Σ μμᵀ) w, with μ and Z the latent mean and covariance.
         let adjoint = |position: usize, out: &mut [f64]| {
-            let prior = On(graph, &*self.prior);
+            let prior = OnGraph(graph, &*self.prior);
             let row = prior.row(position);
             out.iter_mut()
                 .zip(spreads.get(position * width..).unwrap_or_default())

@@ -10,7 +10,7 @@ use crate::gp::math::{parallel, random, simd, stats, tiles};
 use crate::gp::{Points, Progress, Result, Supports};
 
 /// Inducing values have this share of their variance as noise, which keeps them factorable wherever a search goes.
-const LIFT: f64 = 1e-10;
+const JITTER: f64 = 1e-10;
 /// No more are chosen once this share of the variance is left.
 const EXHAUSTED: f64 = 1e-9;
 /// They are chosen among so many times their number of rows, and so many at a time.
@@ -105,7 +105,7 @@ impl Inducing {
         let kernel = explained(kernel, all.dims());
         let points = all.select(&positions.iter().map(|&position| position as usize).collect::<Vec<_>>());
         let mut root = kernel.matrix(&points, &points);
-        root.diag_mut().mapv_inplace(|variance| variance.mul_add(1.0 + LIFT, f64::MIN_POSITIVE));
+        root.diag_mut().mapv_inplace(|variance| variance.mul_add(1.0 + JITTER, f64::MIN_POSITIVE));
         linalg::cholesky(root.view_mut())?;
         let mut inducing = Self { kernel, positions, points, root, features: linalg::zeros(0, 0) };
         inducing.features = inducing.whitened(&inducing.kernel, &Supports::points(all.clone()), progress)?;
@@ -161,7 +161,7 @@ impl Inducing {
         let more = parallel::try_map(blocks.enumerate(), |(block, (mut weights, adjoint))| {
             linalg::multiply_add(weights.view_mut(), -0.5, self.features.view(), adjoint.t());
             linalg::solve_lower_transposed(self.root.view(), weights.view_mut());
-            (0..weights.ncols()).for_each(|column| weights[[block * width + column, column]] *= 1.0 + LIFT);
+            (0..weights.ncols()).for_each(|column| weights[[block * width + column, column]] *= 1.0 + JITTER);
             chain(&self.points, block * width, weights)
         });
         parts.extend(more?);

@@ -22,9 +22,9 @@ pub struct Filled {
 }
 
 /// A triangle joined to its pattern.
-pub struct On<'a, T>(pub &'a Graph, pub &'a T);
+pub struct OnGraph<'a, T>(pub &'a Graph, pub &'a T);
 
-impl Lower for On<'_, InverseCholesky> {
+impl Lower for OnGraph<'_, InverseCholesky> {
     #[inline(always)]
     fn row(&self, position: usize) -> Row<'_> {
         let (entries, diagonal) = self.1.row(position);
@@ -32,7 +32,7 @@ impl Lower for On<'_, InverseCholesky> {
     }
 }
 
-impl Lower for On<'_, Filled> {
+impl Lower for OnGraph<'_, Filled> {
     #[inline(always)]
     fn row(&self, position: usize) -> Row<'_> {
         let entries = &self.1.entries[self.0.starts[position]..self.0.starts[position + 1]];
@@ -157,7 +157,7 @@ impl Latent {
         mut each: impl FnMut(usize, &[f64], f64),
         progress: Progress,
     ) -> Result<Vec<f64>> {
-        let (len, starts, factor) = (graph.len(), &graph.starts, On(graph, &self.factor));
+        let (len, starts, factor) = (graph.len(), &graph.starts, OnGraph(graph, &self.factor));
         let (mut covariances, mut variances) = (vec![0.0; starts[len]], vec![0.0; len]);
         let (mut spread, mut products, mut adjoints) = (vec![[0.0; 2]; len], vec![[0.0; 2]; len], Vec::new());
         vectorised!({
@@ -216,7 +216,7 @@ impl Latent {
     ) -> Result<Vec<[f64; N]>> {
         let zeros = || vec![[0.0; N]; graph.len()];
         let (mut solution, mut direction, mut work) = (zeros(), zeros(), zeros());
-        let (factor, mut last_error) = (On(graph, &self.factor), [f64::INFINITY; N]);
+        let (factor, mut last_error) = (OnGraph(graph, &self.factor), [f64::INFINITY; N]);
         let mut is_open = [true; N];
         for _ in 0..MAX_ITERATIONS {
             progress.check()?;
@@ -236,7 +236,7 @@ impl Latent {
             for ((work, direction), precision) in work.iter_mut().zip(&direction).zip(&self.precisions) {
                 *work = direction.map(|value| value * precision);
             }
-            On(graph, prior).add_gram_product(&direction, &mut work);
+            OnGraph(graph, prior).add_gram_product(&direction, &mut work);
             let step: [f64; N] = ratio(error, dots(&direction, &work));
             add_multiples(&mut solution, step, &direction);
             add_multiples(&mut residual, step.map(|length| -length), &work);

@@ -13,7 +13,7 @@ use super::columns::Lower;
 use super::graph::Graph;
 use super::inducing::{Inducing, TILE};
 use super::inverse_cholesky::InverseCholesky;
-use super::latent::On;
+use super::latent::OnGraph;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{parallel, simd, stats, tiles};
@@ -106,7 +106,7 @@ impl LowRank {
 
     /// The coefficients' posterior mean, for each lane of values.
     pub fn coefficients<const N: usize>(&self, values: &[[f64; N]]) -> Matrix {
-        let weights = On(&self.graph, &*self.prior).gram_product(values);
+        let weights = OnGraph(&self.graph, &*self.prior).gram_product(values);
         let weights =
             ArrayView2::from_shape((values.len(), N), weights.as_flattened()).expect("the lanes fill the shape");
         let mut coefficients = linalg::product(self.inducing.features.view(), weights);

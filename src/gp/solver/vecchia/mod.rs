@@ -23,9 +23,9 @@ mod latent;
 mod layout;
 mod low_rank;
 mod order;
-mod reach;
 mod sampler;
 mod stored;
+mod whitener;
 
 use std::sync::{Arc, Mutex};
 
@@ -37,9 +37,9 @@ use latent::Latent;
 use layout::Layout;
 use low_rank::LowRank;
 pub use order::SPATIAL_DIMS;
-use reach::Reach;
 pub use sampler::{Arrangement, ErrorSampler};
 pub use stored::decode;
+use whitener::Whitener;
 
 use super::{Conditioner, Factor, Noise, Solver, System};
 use crate::gp::math::linalg::Matrix;
@@ -74,7 +74,7 @@ struct VecchiaFactor {
     prior: Arc<InverseCholesky>,
     latent: Option<Latent>,
     low_rank: Option<LowRank>,
-    idle_reaches: Mutex<Vec<Reach>>,
+    idle_whiteners: Mutex<Vec<Whitener>>,
     /// The rows that were ordered together. Any others were appended.
     base_rows: usize,
 }
@@ -143,7 +143,7 @@ impl Vecchia {
             nuggets,
             prior,
             latent,
-            idle_reaches: Mutex::default(),
+            idle_whiteners: Mutex::default(),
             base_rows: system.prior.points.len(),
         }))
     }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::columns::{LANES, Lower, Quad, WIDTH, unit};
 use super::graph::Graph;
 use super::inverse_cholesky::{Field, InverseCholesky};
-use super::latent::{Filled, Latent, On};
+use super::latent::{Filled, Latent, OnGraph};
 use super::layout::Layout;
 use super::order::Order;
-use super::reach::Reach;
+use super::whitener::Whitener;
 use crate::gp::kernel::Kernel;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::random::{self, Stream};
@@ -104,11 +104,11 @@ impl ErrorSampler {
 
     /// The variance that draws have at some of the targets.
     pub fn variances(&self, targets: &[usize]) -> Vec<f64> {
-        let mut reach = Reach::new(&self.graph);
+        let mut whitener = Whitener::new(&self.graph);
         let batches = targets.chunks(LANES).flat_map(|batch| {
             let units = batch.iter().enumerate().map(|(lane, &target)| (self.targets[target] as u32, unit(lane, 1.0)));
             let mut variances = [0.0; LANES];
-            reach.whiten(&On(&self.graph, &self.factor), units, &mut variances, |_, _| ());
+            whitener.whiten(&OnGraph(&self.graph, &self.factor), units, &mut variances, |_, _| ());
             variances.into_iter().take(batch.len())
         });
         batches.collect()
@@ -118,7 +118,7 @@ impl ErrorSampler {
     pub fn draw(&self, streams: &mut [Stream]) -> Matrix {
         let mut normals = || -> Quad { std::array::from_fn(|lane| streams.get_mut(lane).map_or(0.0, random::normal)) };
         let mut field: Vec<Quad> = (0..self.graph.len()).map(|_| normals()).collect();
-        On(&self.graph, &self.factor).solve(&mut field);
+        OnGraph(&self.graph, &self.factor).solve(&mut field);
         linalg::from_fn(self.targets.len(), streams.len(), |target, lane| field[self.targets[target]][lane])
     }
 }

@@ -10,7 +10,7 @@ use super::graph::Graph;
 use crate::gp::math::simd::vectorised;
 
 /// Working space. `places` has an entry for every point, so it is kept between calls.
-pub struct Reach {
+pub struct Whitener {
     /// Where in `pending` each position is, or zero.
     places: Vec<u32>,
     pending: Vec<Lanes>,
@@ -19,7 +19,7 @@ pub struct Reach {
     negligible: f64,
 }
 
-impl Reach {
+impl Whitener {
     /// A graph of more neighbours is more accurate, and so is followed further.
     pub fn new(graph: &Graph) -> Self {
         let is_exact = graph.len() <= graph.near + 1;
