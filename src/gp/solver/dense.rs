@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use ndarray::Axis;
 
 use super::jitter::LEAST_SINGLE_PIVOT;
-use super::{Cost, Factor, Kriged, Prior, Solved, Solver, Spread, System, exact};
+use super::{Abilities, Cost, ExactSolver, Factor, Kriged, Prior, Solved, Solver, Spread, System, exact};
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::bordered::Bordered;
 use crate::gp::math::linalg::Matrix;
@@ -14,7 +14,14 @@ use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{parallel, simd, stats};
 use crate::gp::{Progress, Result, Supports};
 
-pub struct Dense;
+pub(super) static SOLVER: ExactSolver = ExactSolver {
+    abilities: Abilities { is_dense: true, ..Abilities::USUAL },
+    cost: |system, _| Ok(cost(system)),
+    new: |_, _| Ok(Box::new(Dense)),
+    decode,
+};
+
+struct Dense;
 
 struct DenseFactor {
     system: System,
@@ -43,7 +50,7 @@ impl Solver for Dense {
     }
 }
 
-pub fn cost(system: &System) -> Cost {
+fn cost(system: &System) -> Cost {
     let rows = system.prior.points.len();
     Cost {
         flops: (rows as f64).powi(2) * (rows as f64 / 3.0 + 0.5 * system.prior.kernel.cost()),
@@ -51,7 +58,7 @@ pub fn cost(system: &System) -> Cost {
     }
 }
 
-pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
+fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
     Ok(Box::new(DenseFactor { system: system.clone(), cholesky: Bordered::decode(system.prior.points.len(), input)? }))
 }
 

@@ -1,9 +1,8 @@
 //! The solvers by name: what each costs, and how it is built and read back.
 
 use std::io::Read;
-use std::sync::Arc;
 
-use super::{Cost, Factor, Solver, System, dense, grid, ladder, sparse, state_space, vecchia};
+use super::{Cost, Factor, Solver, System, ladder, state_space, vecchia};
 use crate::gp::{Progress, Result, refinement};
 
 /// About how many times provisional noise is replaced: from a cold start, and at each step of a search.
@@ -42,11 +41,48 @@ pub struct Abilities {
     pub rank: usize,
 }
 
+impl Abilities {
+    pub(super) const USUAL: Self = Self {
+        is_dense: false,
+        is_linear: false,
+        cost_follows_lengths: false,
+        serves_subsets: true,
+        neighbours: None,
+        rank: 0,
+    };
+}
+
+/// How the module of an exact solver presents it. Each `u64` is a limit on memory.
+pub(super) struct ExactSolver {
+    pub abilities: Abilities,
+    /// Of one factor. Fails if it cannot serve the system.
+    pub cost: fn(&System, u64) -> Result<Cost>,
+    pub new: fn(&System, u64) -> Result<Box<dyn Solver>>,
+    pub decode: Decoder,
+}
+
+type Decoder = fn(&System, &mut dyn Read) -> Result<Box<dyn Factor>>;
+
+enum Kind {
+    Exact(&'static ExactSolver),
+    Vecchia { neighbours: usize, rank: usize },
+}
+
 impl Method {
     /// The approximation, before it is tightened. A workload that wants this takes any rung of its ladder.
     pub const VECCHIA: Self = Self::Vecchia { neighbours: vecchia::NEIGHBOURS[0], rank: 0 };
     /// The exact solvers that need some structure.
     pub(super) const STRUCTURED: [Self; 3] = [Self::StateSpace, Self::Grid, Self::Sparse];
+
+    fn kind(self) -> Kind {
+        Kind::Exact(match self {
+            Self::Dense => &super::dense::SOLVER,
+            Self::Sparse => &super::sparse::SOLVER,
+            Self::Grid => &super::grid::SOLVER,
+            Self::StateSpace => &super::state_space::SOLVER,
+            Self::Vecchia { neighbours, rank } => return Kind::Vecchia { neighbours, rank },
+        })
+    }
 
     /// For a process that is needed only roughly, chosen by the system alone.
     pub fn quick(system: &System) -> Self {
@@ -58,21 +94,10 @@ impl Method {
     }
 
     pub fn abilities(self) -> Abilities {
-        let usual = Abilities {
-            is_dense: false,
-            is_linear: false,
-            cost_follows_lengths: false,
-            serves_subsets: true,
-            neighbours: None,
-            rank: 0,
-        };
-        match self {
-            Self::Dense => Abilities { is_dense: true, ..usual },
-            Self::Sparse => Abilities { cost_follows_lengths: true, ..usual },
-            Self::Grid => Abilities { serves_subsets: false, ..usual },
-            Self::StateSpace => Abilities { is_linear: true, ..usual },
-            Self::Vecchia { neighbours, rank } => {
-                Abilities { is_linear: true, neighbours: Some(neighbours), rank, ..usual }
+        match self.kind() {
+            Kind::Exact(solver) => solver.abilities,
+            Kind::Vecchia { neighbours, rank } => {
+                Abilities { is_linear: true, neighbours: Some(neighbours), rank, ..Abilities::USUAL }
             }
         }
     }
@@ -82,12 +107,9 @@ impl Method {
         let rows = system.prior.points.len();
         let sweeps = if system.noise.is_provisional { FIRST_SWEEPS + LATER_SWEEPS * evaluations } else { 0 };
         let tilting = Cost { flops: 4e4 * (rows * sweeps) as f64, bytes: (150 * rows * sweeps.min(1)) as u64 };
-        let factor = match self {
-            Self::Dense => dense::cost(system),
-            Self::Sparse => sparse::Pattern::new(system, memory_limit)?.cost(),
-            Self::Grid => grid::CompleteGrid::new(system)?.cost(),
-            Self::StateSpace => state_space::cost(system, rows)?,
-            Self::Vecchia { neighbours, rank } => {
+        let factor = match self.kind() {
+            Kind::Exact(solver) => (solver.cost)(system, memory_limit)?,
+            Kind::Vecchia { neighbours, rank } => {
                 let refining = if evaluations == 0 { refinement::cost(&system.prior) } else { Cost::default() };
                 return Ok(vecchia::cost(system, neighbours, rank, evaluations + sweeps / 3) + tilting + refining);
             }
@@ -104,23 +126,19 @@ impl Method {
     }
 
     pub fn solver(self, system: &System, memory_limit: u64, progress: Progress) -> Result<Box<dyn Solver>> {
-        Ok(match self {
-            Self::Dense => Box::new(dense::Dense),
-            Self::Sparse => Box::new(sparse::Sparse { memory_limit }),
-            Self::Grid => Box::new(grid::Grid(Arc::new(grid::CompleteGrid::new(system)?))),
-            Self::StateSpace => Box::new(state_space::StateSpace::new(system)),
-            Self::Vecchia { neighbours, rank } => Box::new(vecchia::Vecchia::new(system, neighbours, rank, progress)?),
-        })
+        match self.kind() {
+            Kind::Exact(solver) => (solver.new)(system, memory_limit),
+            Kind::Vecchia { neighbours, rank } => {
+                Ok(Box::new(vecchia::Vecchia::new(system, neighbours, rank, progress)?))
+            }
+        }
     }
 
     /// Reads what `Factor::encode` wrote for this system.
     pub fn decode(self, system: &System, input: &mut dyn Read, progress: Progress) -> Result<Box<dyn Factor>> {
-        match self {
-            Self::Dense => dense::decode(system, input),
-            Self::Sparse => sparse::decode(system, input),
-            Self::Grid => grid::decode(system, input),
-            Self::StateSpace => state_space::decode(system, input),
-            Self::Vecchia { rank, .. } => vecchia::decode(system, rank > 0, input, progress),
+        match self.kind() {
+            Kind::Exact(solver) => (solver.decode)(system, input),
+            Kind::Vecchia { rank, .. } => vecchia::decode(system, rank > 0, input, progress),
         }
     }
 

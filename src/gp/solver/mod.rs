@@ -21,6 +21,7 @@ pub use accuracy::{Accuracy, GOOD_SD_ERROR, WORST_ERROR};
 pub use choose::{Choice, FIT_EVALUATIONS, Workload};
 pub use cost::Cost;
 pub use ladder::is_local;
+use method::ExactSolver;
 pub use method::{Abilities, Method};
 pub use system::{Noise, Prior, System};
 pub use vecchia::{Arrangement, ErrorSampler, NEIGHBOURS, SPATIAL_DIMS};

@@ -8,22 +8,28 @@ mod tensor;
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-pub use complete::CompleteGrid;
-
-use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System};
+use super::{Abilities, Cost, ExactSolver, Factor, Kriged, Solved, Solver, Spread, System};
 use crate::gp::data::pick;
 use crate::gp::kernel::Evaluator;
 use crate::gp::math::linalg::{self, Matrix};
 use crate::gp::math::triangle::Triangle;
 use crate::gp::math::{parallel, simd, stats};
 use crate::gp::{Error, Progress, Result, Supports, codec};
+use complete::CompleteGrid;
 use krige::Basis;
 use tensor::{as_matrix, flatten, outer_product, product, transform};
 
 /// An eigenvalue below this share of the largest is round-off.
 const LEAST_EIGENVALUE: f64 = 1e-14;
 
-pub struct Grid(pub Arc<CompleteGrid>);
+pub(super) static SOLVER: ExactSolver = ExactSolver {
+    abilities: Abilities { serves_subsets: false, ..Abilities::USUAL },
+    cost: |system, _| Ok(CompleteGrid::new(system)?.cost()),
+    new: |system, _| Ok(Box::new(Grid(Arc::new(CompleteGrid::new(system)?)))),
+    decode,
+};
+
+struct Grid(Arc<CompleteGrid>);
 
 struct GridFactor {
     system: System,
@@ -69,7 +75,7 @@ fn assemble(
     }))
 }
 
-pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
+fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
     let grid = CompleteGrid::new(system)?;
     let parts = grid.sizes().map(|size| Ok((codec::read(input)?, linalg::copy(as_matrix(&codec::read(input)?, size)))));
     let (values, vectors) = parts.collect::<Result<Vec<_>>>()?.into_iter().unzip();

@@ -9,7 +9,7 @@ use ndarray::{Axis, s};
 
 pub use pattern::Pattern;
 
-use super::{Cost, Factor, Kriged, Solved, Solver, Spread, System, exact};
+use super::{Abilities, Cost, ExactSolver, Factor, Kriged, Solved, Solver, Spread, System, exact};
 use crate::gp::kernel::{Evaluator, Kernel};
 use crate::gp::math::linalg::{self, Matrix, ViewMut};
 use crate::gp::math::neighbours::Tree;
@@ -21,9 +21,16 @@ use supernodal::{Blocks, Supernodes};
 /// Targets are kriged together in groups of this many near ones.
 const TILE: usize = 64;
 
+pub(super) static SOLVER: ExactSolver = ExactSolver {
+    abilities: Abilities { cost_follows_lengths: true, ..Abilities::USUAL },
+    cost: |system, memory_limit| Ok(Pattern::new(system, memory_limit)?.cost()),
+    new: |_, memory_limit| Ok(Box::new(Sparse { memory_limit })),
+    decode,
+};
+
 /// The pattern follows the lengths, so each factor is analysed afresh, and held to the limit.
-pub struct Sparse {
-    pub memory_limit: u64,
+struct Sparse {
+    memory_limit: u64,
 }
 
 struct SparseFactor {
@@ -78,7 +85,7 @@ fn assemble(system: &System, order: Vec<usize>, lower: Supernodes) -> Result<Box
     }))
 }
 
-pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
+fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
     assemble(system, codec::read(input)?, Supernodes::decode(input)?)
 }
 

@@ -19,7 +19,7 @@ pub use krige::Colouring;
 use small::Square;
 
 use super::jitter::LEAST_PIVOT;
-use super::{Cost, Factor, Solver, System};
+use super::{Abilities, Cost, ExactSolver, Factor, Solver, System};
 use crate::gp::math::stats;
 use crate::gp::{Progress, Result, Subject, Supports, codec};
 
@@ -39,6 +39,13 @@ macro_rules! sized {
         }
     };
 }
+
+pub(super) static SOLVER: ExactSolver = ExactSolver {
+    abilities: Abilities { is_linear: true, ..Abilities::USUAL },
+    cost: |system, _| cost(system, system.prior.points.len()),
+    new: |system, _| Ok(Box::new(StateSpace::new(system))),
+    decode,
+};
 
 #[derive(Clone)]
 pub struct StateSpace {
@@ -78,7 +85,7 @@ pub fn cost(system: &System, rows: usize) -> Result<Cost> {
     Ok(Cost { flops: (rows * (2000 + 100 * size.pow(3))) as f64, bytes: (rows * (64 + 32 * size * (size + 1))) as u64 })
 }
 
-pub fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
+fn decode(system: &System, input: &mut dyn Read) -> Result<Box<dyn Factor>> {
     StateSpace::in_order(system, codec::read(input)?).filter(system)
 }
 
