@@ -138,9 +138,9 @@ impl Trend {
         let earlier: Vec<String> = earlier.map(|term| format!("`{}`", term.name)).collect();
         let cause =
             if earlier.is_empty() { "is zero".into() } else { format!("is collinear with {}", earlier.join(", ")) };
-        Err(Subject::Mean.error(format!(
-"on these rows the trend's term `{name}` {cause}, so it cannot be estimated; leave it out or lower the degree"
-)))
+        let advice = "leave it out or lower the degree";
+        let detail = format!("on these rows the trend's term `{name}` {cause}, so it cannot be estimated; {advice}");
+        Err(Subject::Mean.error(detail))
     }
 
     /// Takes coefficients of the scaled terms to coefficients of the same terms in the user's units.

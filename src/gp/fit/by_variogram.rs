@@ -54,8 +54,8 @@ impl Bins {
     }
 }
 
-/// `binnings` are in space, and perhaps in time. `known` is the variogram of the problem's residuals under the first, if
-/// it is at hand.
+/// `binnings` are in space, and perhaps in time. `known` is the variogram of the problem's residuals under the first,
+/// if it is at hand.
 pub fn fit(
     problem: &Problem,
     space: &Space,
@@ -65,7 +65,9 @@ pub fn fit(
 ) -> Result<Estimate> {
     let system = &problem.system;
     if !system.prior.kernel.is_stationary() {
-        return Err(Subject::Kernel.error("only a stationary kernel has a variogram; put a linear trend in `mean`, and for a linear variogram take an `exponential` whose `length_scale` is far beyond the data"));
+        let detail = "only a stationary kernel has a variogram; put a linear trend in `mean`, and for a linear \
+            variogram take an `exponential` whose `length_scale` is far beyond the data";
+        return Err(Subject::Kernel.error(detail));
     }
     if space.is_empty() {
         return Ok(Estimate { converged: true, ..Estimate::default() });

@@ -31,14 +31,16 @@ pub fn search_warnings(space: &Space, estimate: &Estimate, shown: &[f64]) -> Vec
             if is_upper { ("upper", "max", parameter.steering.max) } else { ("lower", "min", parameter.steering.min) };
         if given.is_some_and(|bound| bound != 0.0) || !has_a_limit(&parameter.role, is_upper) {
             let detail = format!(
-                "`{}` ended at its {side} bound, {:.4e}, so the model may fit worse than it could; widen its `{field}`, or try another kernel",
+                "`{}` ended at its {side} bound, {:.4e}, so the model may fit worse than it could; \
+                    widen its `{field}`, or try another kernel",
                 parameter.name, shown[slot]
             );
             warnings.push(Warning::new("parameter_at_bound", detail).about(&parameter.name));
         }
     }
     if !estimate.converged {
-        let detail = "the search stopped before it converged, so the parameters may not be the best; give `initial` values or fix some parameters";
+        let detail = "the search stopped before it converged, so the parameters may not be the best; \
+            give `initial` values or fix some parameters";
         warnings.push(Warning::new("not_converged", detail));
     }
     warnings
@@ -59,19 +61,21 @@ fn has_a_limit(role: &Role, is_upper: bool) -> bool {
 pub fn model_warnings(model: &Model) -> Result<Vec<Warning>> {
     let mut warnings = jitter_warnings(model);
     if model.posterior.propagation.as_ref().is_some_and(|propagation| propagation.change > UNSETTLED) {
-        let detail = "expectation propagation did not settle, so some rows can be read in two ways; more noise, or a larger `dof`, may help";
+        let detail = "expectation propagation did not settle, so some rows can be read in two ways; \
+            more noise, or a larger `dof`, may help";
         warnings.push(Warning::new("not_converged", detail));
     }
     let (problem, prior) = (&model.problem, &model.problem.system.prior);
     let terms = prior.kernel.terms().unwrap_or_default();
     if terms.iter().any(Term::is_drowned_by_a_nugget) {
-        let detail = "a kernel that is multiplied by a `nugget` of the same inputs is pure noise, and predicts nothing between rows; put the two in a `sum`";
+        let detail = "a kernel that is multiplied by a `nugget` of the same inputs is pure noise, \
+            and predicts nothing between rows; put the two in a `sum`";
         warnings.push(Warning::new("kernel_is_noise", detail).about("/kernel"));
     } else if problem.len() >= FEW_ROWS && problem.trend.len() <= model.variates() && terms.iter().any(Term::fades) {
         let gain = model.posterior.log_likelihood - white_noise::log_likelihood(problem)?;
         if (WORSE_THAN_NOISE..CHANCE_GAIN + CHANCE_GAIN_PER_AXIS * prior.points.dims() as f64).contains(&gain) {
-            let detail = "the inputs explain the target no better than chance, so predictions say little more than its average; \
-                look for other inputs, or sample more closely";
+            let detail = "the inputs explain the target no better than chance, \
+                so predictions say little more than its average; look for other inputs, or sample more closely";
             warnings.push(Warning::new("no_structure", detail));
         }
     }
@@ -93,15 +97,17 @@ fn jitter_warnings(model: &Model) -> Vec<Warning> {
     let added = Warning::new(
         "jitter_added",
         format!(
-            "the covariance matrix was singular, so a variance of {jitter:.3e} was added to each row; give that much `noise.variance` to be rid of this"
+            "the covariance matrix was singular, so a variance of {jitter:.3e} was added to each row; \
+                give that much `noise.variance` to be rid of this"
         ),
     );
     if rows.is_empty() {
         return vec![added];
     }
     let detail = format!(
-        "the model has no noise, yet misses {} of its rows by up to {:.1}% of the target's sd, since the kernel is too smooth for them; \
-            its sds are too small, so fit `noise.variance` or take a rougher kernel",
+        "the model has no noise, yet misses {} of its rows by up to {:.1}% of the target's sd, \
+            since the kernel is too smooth for them; its sds are too small, \
+            so fit `noise.variance` or take a rougher kernel",
         rows.len(),
         100.0 * rows.iter().map(|&row| miss(row)).fold(0.0, f64::max)
     );

@@ -303,7 +303,8 @@ impl<'a> MaximumLikelihood<'a> {
             let Some(start) = next.best(candidates)? else { if is_last { return Ok(None) } else { continue } };
             let (is_known, rows) = (known_rows.is_some(), known_rows.take().unwrap_or(objective.problem.len()));
             let growth = stage.problem.len() as f64 / rows as f64;
-            // Measuring the curvature takes a gradient for each parameter. Where those are dear, what the search learnt will do.
+            // Measuring the curvature takes a gradient for each parameter. Where those are dear, what the search learnt
+            // will do.
             if curvature.is_none() || (!is_known && (rows < CHEAP_ROWS || growth > self.space.len() as f64)) {
                 *curvature = objective.curvature(&start)?;
             }

@@ -27,7 +27,8 @@ pub use subsample::{representative_rows, subsamples};
 #[derive(Clone, Default)]
 pub struct Estimate {
     pub values: Vec<f64>,
-    /// What was minimised: the negative log-likelihood with the penalty of any priors, or the variogram's weighted squares.
+    /// What was minimised: the negative log-likelihood with the penalty of any priors, or the variogram's weighted
+    /// squares.
     pub misfit: f64,
     /// As the search learnt it, in its own coordinates, and on so many rows.
     pub curvature: Option<Matrix>,

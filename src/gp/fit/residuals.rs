@@ -47,7 +47,8 @@ impl Residuals {
         Ok(normal - misfit(optimise::golden_section((-20.0, 0.5), 0.05, |trial| Ok(misfit(trial)))?))
     }
 
-    /// Of a variance taken from each row's neighbours, along the most telling input or in all together, over a common one.
+    /// Of a variance taken from each row's neighbours, along the most telling input or in all together, over a common
+    /// one.
     pub fn gain_of_varying_noise(&self) -> f64 {
         let all = self.points.standardised();
         let squares: Vec<f64> = self.squares.iter().map(|square| square.min(WORST_SQUARE)).collect();

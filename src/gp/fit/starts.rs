@@ -146,7 +146,8 @@ impl Place {
         places
     }
 
-    /// What its start is multiplied by. Terms of a sum start at different scales, in an order that changes with the variant.
+    /// What its start is multiplied by. Terms of a sum start at different scales, in an order that changes with the
+    /// variant.
     fn factor(self, variant: usize, stretch: f64, is_rotated: bool) -> f64 {
         if self.is_envelope {
             return 8.0 * stretch.powf(0.25);

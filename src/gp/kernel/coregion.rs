@@ -12,7 +12,8 @@ use crate::gp::math::linalg::{self, Matrix};
 pub struct Coregion {
     /// Both are empty if the matrix is fixed.
     pub variances: Vec<Param>,
-    /// For each variate and each before it: the inverse hyperbolic tangent of their correlation, given those before both.
+    /// For each variate and each before it: the inverse hyperbolic tangent of their correlation, given those before
+    /// both.
     pub correlations: Vec<Vec<Param>>,
     pub matrix: Arc<Matrix>,
     slopes: Arc<[Slope]>,

@@ -40,7 +40,8 @@ enum FeatureSet {
 pub struct Features(Vec<FeatureSet>);
 
 impl Term {
-    /// With an indicator for each category of `axes` as well. `None` if they would be too many, or depend on more than place and variate.
+    /// With an indicator for each category of `axes` as well. `None` if they would be too many, or depend on more than
+    /// place and variate.
     pub fn features(&self, points: &Points, axes: &[usize]) -> Option<Features> {
         let constant = |variance: Param| FeatureSet::Loadings(linalg::identity(1) * variance.value.sqrt());
         let mut factors = Vec::new();

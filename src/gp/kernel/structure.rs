@@ -133,7 +133,8 @@ impl Kernel {
         for (axis, length) in metrics.iter().flat_map(|metric| metric.lengths.clone()).chain(by_extent) {
             joint.cover(axis, length);
         }
-        // Codes lie along a line, where some are further apart than categories are. Shrinking them shares out the error.
+        // Codes lie along a line, where some are further apart than categories are. Shrinking them shares out the
+        // error.
         for axis in self.categorical_axes() {
             let lengths = joint.lengths.iter_mut().filter(|(other, _)| *other == axis);
             lengths.for_each(|(_, length)| length.value *= points.extent([axis]).sqrt());

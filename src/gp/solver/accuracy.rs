@@ -20,7 +20,8 @@ const LARGE_ROWS: usize = 6000;
 /// One row in so many of a window is scattered.
 const SCATTERED: usize = 5;
 const TARGETS: usize = 96 * probes::KINDS;
-/// Refinement removes the first in a few dozen steps. Without it, the second moves a 95% interval's coverage by half a point.
+/// Refinement removes the first in a few dozen steps. Without it, the second moves a 95% interval's coverage by half a
+/// point.
 const GOOD_MEAN_ERRORS: [f64; 2] = [0.3, 0.055];
 pub const GOOD_SD_ERROR: f64 = 0.03;
 /// Pseudo-observations are found with the approximation's variances, so up to about this share of their error reaches
@@ -54,7 +55,8 @@ impl Accuracy {
         Self { method, mean_error, sd_error, from_inference: 0.0, is_provisional: false }
     }
 
-    /// With what refinement measured on all the rows. If windows made too little of the means' error, they did so of the sds'.
+    /// With what refinement measured on all the rows. If windows made too little of the means' error, they did so of
+    /// the sds'.
     pub fn refined(self, errors: Option<MeanErrors>) -> Self {
         let Some(MeanErrors { before, after }) = errors else { return self };
         let understatement = (before / self.mean_error.max(PROMISED_MEAN_ERROR)).clamp(1.0, 2.0);

@@ -115,7 +115,8 @@ impl Workload {
             .map_or(approximate, Ok)
     }
 
-    /// Of a search that starts at this system. A kernel of compact support may end far from there, and its sparsity with it.
+    /// Of a search that starts at this system. A kernel of compact support may end far from there, and its sparsity
+    /// with it.
     pub fn search_cost(self, system: &System) -> Result<Cost> {
         if system.prior.kernel.support().is_some()
             && self.wanted.is_none_or(|method| method.abilities().cost_follows_lengths)

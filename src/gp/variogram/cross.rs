@@ -7,7 +7,8 @@ use crate::gp::{Problem, Progress, Result};
 
 pub struct Cross {
     pub variates: [usize; 2],
-    /// The two share no pair of records. It is then half the mean squared difference between one here and the other there.
+    /// The two share no pair of records. It is then half the mean squared difference between one here and the other
+    /// there.
     pub is_pseudo: bool,
     pub variogram: Empirical,
 }

@@ -20,9 +20,9 @@ pub struct CompactSupport(Vec<(Metric, Tree)>);
 
 impl CompactSupport {
     pub fn new(system: &System, points: &Points) -> Result<Self> {
-        let metrics = system.prior.kernel.support().ok_or_else(|| {
-            Subject::Solver.error("`sparse` needs a kernel of compact support: `spherical`, `wendland`, or a product with one; `dense` and `vecchia` take any kernel")
-        })?;
+        let detail = "`sparse` needs a kernel of compact support: `spherical`, `wendland`, or a product with one; \
+            `dense` and `vecchia` take any kernel";
+        let metrics = system.prior.kernel.support().ok_or_else(|| Subject::Solver.error(detail))?;
         let trees: Vec<Tree> = metrics.iter().map(|metric| Tree::new(&metric.scale(points))).collect();
         Ok(Self(metrics.into_iter().zip(trees).collect()))
     }

@@ -56,7 +56,8 @@ impl<const D: usize> Pivoted<D> {
     }
 }
 
-/// Kalman's filter, going on from `known` rows. Each link comes with what is added to its diagonal. Fails unless every pivot is above `least`.
+/// Kalman's filter, going on from `known` rows. Each link comes with what is added to its diagonal. Fails unless every
+/// pivot is above `least`.
 pub fn factor<const D: usize>(
     known: &[Pivoted<D>],
     links: impl ExactSizeIterator<Item = (Link<D>, f64)>,

@@ -73,7 +73,8 @@ fn terms(system: &System) -> Result<Vec<StateTerm>> {
     terms.filter(|terms| state_size(terms) <= LARGEST_STATE).ok_or_else(|| {
         Subject::Solver.error(format!(
             "`state_space` needs one input, and a sum of `exponential`, `constant`, `nugget` and `matern` terms with \
-            `nu` 0.5, 1.5 or 2.5, which count 1, 2 and 3 for each target towards a limit of {LARGEST_STATE}; `dense` and `vecchia` take any kernel"
+            `nu` 0.5, 1.5 or 2.5, which count 1, 2 and 3 for each target towards a limit of {LARGEST_STATE}; \
+            `dense` and `vecchia` take any kernel"
         ))
     })
 }

@@ -84,8 +84,8 @@ impl VecchiaFactor {
             latent::dots(&values, &values).map(|squares| TOLERANCE * squares / mean_noise)
         };
         if is_rough {
-            // An error in the latent values is divided by the noise, and then multiplied by the prior, which sums it over
-            // up to all the rows.
+            // An error in the latent values is divided by the noise, and then multiplied by the prior, which sums it
+            // over up to all the rows.
             let rows = values.len() as f64;
             let (share, full) = (
                 (variance * stats::mean(&latent.precisions)).max(1.0).recip(),

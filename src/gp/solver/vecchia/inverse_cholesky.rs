@@ -99,7 +99,8 @@ pub fn conditional_variances(field: &Field, near: usize, neighbourhoods: &[(usiz
 }
 
 /// The chain rule from the rows of W. `adjoint(position, out)` writes the derivative by one row.
-/// Adds the derivatives by the kernel's parameters, and gives the one by a rise in every nugget, in proportion to any `shares`.
+/// Adds the derivatives by the kernel's parameters, and gives the one by a rise in every nugget, in proportion to any
+/// `shares`.
 /// If the field has features, it also gives −u of `Batch::add_gradient` for each row.
 pub fn add_gradient(
     field: &Field,

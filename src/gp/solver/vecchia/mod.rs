@@ -48,7 +48,8 @@ use crate::gp::{Error, Progress, Result};
 
 /// The numbers of neighbours that are tried in turn. Each costs several times the last.
 pub const NEIGHBOURS: [usize; 4] = [20, 32, 50, 80];
-/// A share of the noise counts as part of the latent field. Less is more accurate, but smooth kernels need more to factor.
+/// A share of the noise counts as part of the latent field. Less is more accurate, but smooth kernels need more to
+/// factor.
 const LATENT_SHARES: [f64; 5] = [5e-4, 3e-3, 1e-2, 5e-2, 0.25];
 /// The latent form is used when noise makes up more than this of what neighbours leave unexplained.
 const NOISY: f64 = 0.25;
