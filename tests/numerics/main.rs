@@ -1,10 +1,12 @@
 //! Tests of the mathematics, through the library.
 
 mod accuracy;
+mod choice;
 mod conformance;
 mod coverage;
 mod inference;
 mod kernels;
+mod neighbours;
 mod optimiser;
 mod sampling;
 mod series;
