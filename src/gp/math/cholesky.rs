@@ -60,11 +60,6 @@ impl<T: Real> Cholesky<T> {
         Ok(())
     }
 
-    /// Multiplies by `(L Lᵀ)⁻¹`, on one thread.
-    pub fn solve(&self, mut rhs: ViewMut<T>, progress: Progress) -> Result<()> {
-        self.whiten(rhs.view_mut(), 0, progress).map(|()| self.solve_transposed(rhs))
-    }
-
     /// Multiplies by `L⁻ᵀ`, on one thread.
     pub fn solve_transposed(&self, mut rhs: ViewMut<T>) {
         for (start, top, below) in self.blocks().rev() {

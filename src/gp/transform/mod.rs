@@ -5,7 +5,6 @@ mod normal_score;
 
 use std::sync::Arc;
 
-pub use moments::Expansion;
 use normal_score::ScoreTable;
 
 use super::math::simd::{self, vectorised};

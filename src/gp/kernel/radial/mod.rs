@@ -10,7 +10,7 @@ pub mod squared_exponential;
 pub mod wendland;
 
 use profile::Pass;
-pub use profile::{Curve, Markov, Profile};
+pub use profile::{Markov, Profile};
 
 use super::evaluator::{Derivatives, Pairs, Strip};
 use super::{Metric, Param};
