@@ -21,7 +21,7 @@ struct Files;
 pub fn routes() -> Router<Arc<Service>> {
     Router::new()
         .route("/", get(async || file("index.html")))
-        .route("/dashboard/{name}", get(async |Path(name): Path<String>| file(&name)))
+        .route("/dashboard/{*name}", get(async |Path(name): Path<String>| file(&name)))
 }
 
 fn file(name: &str) -> Result<Response> {

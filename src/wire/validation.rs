@@ -74,6 +74,8 @@ pub struct ValidateReply {
     #[schema(value_type = Vec<Option<f64>>)]
     pub sd: Vec<f64>,
     pub scores: Scores,
+    /// `coverage_95` at other levels too. The intervals are those of each forecast's own distribution.
+    pub calibration: Vec<Coverage>,
     pub baselines: Baselines,
     /// The rows, counted from 1, that lie further from their prediction than chance explains.
     pub outliers: Vec<usize>,
@@ -92,6 +94,14 @@ pub struct Scores {
     /// Of a `binomial` model: the mean squared error of the probability, over all trials.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub brier: Option<f64>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Coverage {
+    /// The probability of a central interval.
+    pub level: f64,
+    /// The share of rows that it holds.
+    pub coverage: f64,
 }
 
 /// Simpler predictors on the same splits.

@@ -1,4 +1,10 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { languageOptions: { globals: { ...globals.browser, ...globals.node } } }];
+const vendored = { L: "readonly", uPlot: "readonly" };
+
+export default [
+  { ignores: ["**/vendor/"] },
+  js.configs.recommended,
+  { languageOptions: { globals: { ...globals.browser, ...globals.node, ...vendored } } },
+];

@@ -20,6 +20,8 @@ use super::{Model, Observations, Posterior, Progress, Result, Subject, inference
 const FALSE_ALARMS: f64 = 0.05;
 /// Nor is a row ever an outlier within about three sds.
 const OUTLYING_TAIL: f64 = 1e-3;
+/// In percent.
+pub const LEVELS: [f64; 11] = [10.0, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0, 90.0, 95.0, 99.0];
 
 pub struct Validation {
     /// NaN where the other rows leave the trend open, as they do for the only row of a category.
@@ -28,6 +30,8 @@ pub struct Validation {
     pub rmse: f64,
     pub mae: f64,
     pub crps: f64,
+    /// For each of `LEVELS`, the share of rows within that central interval of their forecast.
+    pub coverages: [f64; LEVELS.len()],
     pub coverage_95: f64,
     pub log_density: f64,
     /// For each trial, if rows are binomial.
@@ -107,13 +111,16 @@ impl Validation {
         }
         let is_binomial = model.problem.likelihood.counts().is_some_and(|(family, _)| family.is_bounded);
         let outlying = (0.5 * FALSE_ALARMS / count).min(OUTLYING_TAIL);
+        let coverage =
+            |level: f64| scored().filter(|(_, scored)| scored.tail >= (100.0 - level) / 200.0).count() as f64 / count;
         Ok(Self {
             means: all.iter().map(|scored| scored.map_or(f64::NAN, |scored| scored.mean)).collect(),
             sds: all.iter().map(|scored| scored.map_or(f64::NAN, |scored| scored.sd)).collect(),
             rmse: stats::root_mean_square(scored().map(|(_, scored)| scored.error)),
             mae: total(|scored| scored.error.abs()) / count,
             crps: total(|scored| scored.crps) / count,
-            coverage_95: total(|scored| f64::from(scored.tail >= 0.025)) / count,
+            coverages: LEVELS.map(coverage),
+            coverage_95: coverage(95.0),
             log_density: total(|scored| scored.log_density),
             brier: is_binomial.then(|| total(|scored| scored.squared_misses) / total(|scored| scored.trials)),
             outliers: scored().filter(|(_, scored)| scored.normal_tail < outlying).map(|(row, _)| row).collect(),

@@ -71,7 +71,12 @@ impl<'a> Polygons<'a> {
                 }
             }
         }
-        outlines.crs_names.extend(dataset.reply.crs.clone());
+        // GeoJSON that names no system is stored as longitude and latitude, even where it cannot be.
+        let fits = |crs: &&Crs| {
+            outlines.extent().is_none_or(|Extent { low, high }| crs.check(low).and(crs.check(high)).is_ok())
+        };
+        let own = dataset.crs.as_ref().filter(fits).map(Crs::to_string);
+        outlines.crs_names.extend(own);
         Ok(outlines)
     }
 }

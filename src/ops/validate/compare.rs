@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::{optimism, refit_work, score, settle, summary};
 use crate::ops::{self, Context, Fitted, Outcome};
 use crate::wire::{
-    Compared, Comparison, ComparisonRequest, Failure, ModelReply, Result, ValidateRequest, Warning, limits,
+    Compared, Comparison, ComparisonRequest, Failure, FieldError, ModelReply, Result, ValidateRequest, Warning, limits,
 };
 
 pub fn compare(body: &[u8], context: &impl Context) -> Result<Outcome> {
@@ -15,6 +15,13 @@ pub fn compare(body: &[u8], context: &impl Context) -> Result<Outcome> {
     limits::within(models.len(), 1, limits::COMPARED_MODELS, "models", "/models")?;
     let load = |index: usize| {
         context.model(&models[index]).map_err(|failure| failure.pointing_at(&format!("/models/{index}")))
+    };
+    // The field that cannot be met comes first, and then the model that cannot meet it.
+    let blame = |index: usize, mut failure: Failure| {
+        if failure.status == 422 {
+            failure.errors.push(FieldError { pointer: format!("/models/{index}"), detail: failure.detail.clone() });
+        }
+        failure
     };
     let first = load(0)?;
     let target = first.reply.spec.target.names()[first.variate(target.as_deref())?].clone();
@@ -55,15 +62,20 @@ pub fn compare(body: &[u8], context: &impl Context) -> Result<Outcome> {
             warnings.push(Warning::new("rows_differ", detail));
         }
         if let (_, true) = settle(&request, || Ok(Some(0.0)))? {
-            work = work.into_iter().chain(refit_work(&fitted, &request, context)?).reduce(|a: f64, b| a + b);
+            let own = refit_work(&fitted, &request, context).map_err(|failure| blame(index, failure))?;
+            work = work.into_iter().chain(own).reduce(|a: f64, b| a + b);
         }
     }
     let (method, refits) = settle(&request, || Ok(work))?;
     for (index, reference) in models.iter().enumerate() {
         let fitted = load(index)?;
-        let plan = Plan::new(&fitted, &request, method, context)?;
-        let (scored, refitted) = score(&fitted, &plan, refits, context, context.progress().step(index, models.len()))?;
-        let flattery = optimism(&fitted, &plan, refitted);
+        let assess = || {
+            let plan = Plan::new(&fitted, &request, method, context)?;
+            let (scored, refitted) =
+                score(&fitted, &plan, refits, context, context.progress().step(index, models.len()))?;
+            Ok((summary(&fitted, &scored)?.1, refitted, optimism(&fitted, &plan, refitted)))
+        };
+        let (scores, refitted, flattery) = assess().map_err(|failure| blame(index, failure))?;
         warnings.extend(
             flattery.map(|warning| Warning { detail: format!("for `{reference}`, {}", warning.detail), ..warning }),
         );
@@ -76,7 +88,7 @@ pub fn compare(body: &[u8], context: &impl Context) -> Result<Outcome> {
             log_likelihood: reply.log_likelihood,
             aic: reply.aic + 2.0 * uncounted,
             bic: reply.bic + uncounted * (fitted.rows.kept.len() as f64).ln(),
-            scores: summary(&fitted, &scored)?.1,
+            scores,
         });
     }
     if refits && items.iter().any(|item| !item.refitted) {

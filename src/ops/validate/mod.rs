@@ -17,7 +17,7 @@ use crate::gp::kernel::Kernel;
 use crate::gp::solver::Cost;
 use crate::gp::validate::{self, Scored, Split, Validation};
 use crate::wire::{
-    Baseline, Baselines, Code, Failure, Format, ModelSpec, Result, Scores, ValidateReply, ValidateRequest,
+    Baseline, Baselines, Code, Coverage, Failure, Format, ModelSpec, Result, Scores, ValidateReply, ValidateRequest,
     ValidationMethod, Warning,
 };
 
@@ -147,46 +147,53 @@ fn reply(
     context: &impl Context,
 ) -> Result<ValidateReply> {
     let (source, variate) = (plan.held.as_ref().unwrap_or(&fitted.rows), plan.variate);
-    let (count, width) = (
-        fitted.rows.kept.len() + source.dataset_rows,
-        fitted.rows.frame.dims() + fitted.rows.observations.covariates.ncols(),
-    );
+    let count = fitted.rows.kept.len() + source.dataset_rows;
+    let width = fitted.rows.frame.dims() + fitted.rows.observations.covariates.ncols();
     let passes = if let Split::Folds(folds) = &plan.split { folds.len() } else { 1 };
-    context.compute(Cost { flops: 2e4 * (count * (passes + width)) as f64, bytes: (count * (300 + 48 * width)) as u64 }, || {
+    let cost = Cost { flops: 2e4 * (count * (passes + width)) as f64, bytes: (count * (300 + 48 * width)) as u64 };
+    context.compute(cost, || {
         let (found, scores) = summary(fitted, scored)?;
-        let (records, observations) = (source.observations.part(&source.kept, variate), &fitted.rows.observations);
-        let own = &observations.select(&observations.rows_of(variate));
-        let baselines = validate::Baselines { own, units: units(fitted), season: plan.time_input.and_then(|input| season(fitted, input)) };
-        let [mean, nearest, idw, last_value, last_season] = baselines.errors(&plan.split, scored, context.progress().silent())?;
-        let [last_value, last_season] = [last_value, last_season].map(|rmse| rmse.is_finite().then_some(Baseline { rmse }));
-        let [mean, nearest, idw] = [mean, nearest, idw].map(|rmse| Baseline { rmse });
-        let mut unscored: Vec<usize> = match &plan.split {
-            Split::Folds(folds) => folds.iter().flat_map(|fold| fold.held.iter().copied()).collect(),
-            _ => (0..records.len()).collect(),
-        };
-        unscored.retain(|&place| scored[place].is_none());
-        unscored.sort_unstable();
-        let mut warnings = source.warnings.clone();
-        if !unscored.is_empty() {
-            let detail = format!("{} rows are not scored, since without them a term of the trend, such as their category's, is unknown", unscored.len());
-            warnings.push(Warning::new("rows_not_scored", detail).about_rows(unscored.iter().map(|&place| records[place])));
-        }
-        warnings.extend(optimism(fitted, plan, refitted));
+        let records = source.observations.part(&source.kept, variate);
         let spread = |values: Vec<f64>| rows::scatter(values, &records, source.dataset_rows);
+        let levels = validate::LEVELS.into_iter().zip(found.coverages);
+        let doubts = unscored(&plan.split, scored, &records).into_iter().chain(optimism(fitted, plan, refitted));
         Ok(ValidateReply {
             model: fitted.reply.id.clone(),
             method: plan.method,
             refitted,
-carried: None,
-observed: spread(source.observations.part(&source.observations.values, variate)),
+            carried: None,
+            observed: spread(source.observations.part(&source.observations.values, variate)),
             mean: spread(found.means),
             sd: spread(found.sds),
             scores,
+            calibration: levels.map(|(percent, coverage)| Coverage { level: percent / 100.0, coverage }).collect(),
             outliers: found.outliers.iter().map(|&row| records[row] + 1).collect(),
-            baselines: Baselines { mean, nearest, idw, last_value, last_season },
-            warnings,
+            baselines: baselines(fitted, plan, scored, context.progress().silent())?,
+            warnings: source.warnings.iter().cloned().chain(doubts).collect(),
         })
     })
+}
+
+fn unscored(split: &Split, scored: &[Option<Scored>], records: &[usize]) -> Option<Warning> {
+    let mut places: Vec<usize> = match split {
+        Split::Folds(folds) => folds.iter().flat_map(|fold| fold.held.iter().copied()).collect(),
+        _ => (0..records.len()).collect(),
+    };
+    places.retain(|&place| scored[place].is_none());
+    places.sort_unstable();
+    let cause = "without them a term of the trend, such as their category's, is unknown";
+    let warning = Warning::new("rows_not_scored", format!("{} rows are not scored, since {cause}", places.len()));
+    (!places.is_empty()).then(|| warning.about_rows(places.iter().map(|&place| records[place])))
+}
+
+fn baselines(fitted: &Fitted, plan: &Plan, scored: &[Option<Scored>], progress: Progress) -> Result<Baselines> {
+    let observations = &fitted.rows.observations;
+    let own = &observations.select(&observations.rows_of(plan.variate));
+    let season = plan.time_input.and_then(|input| season(fitted, input));
+    let errors = validate::Baselines { own, units: units(fitted), season }.errors(&plan.split, scored, progress)?;
+    let [mean, nearest, idw, last_value, last_season] = errors.map(|rmse| Baseline { rmse });
+    let [last_value, last_season] = [last_value, last_season].map(|own| own.rmse.is_finite().then_some(own));
+    Ok(Baselines { mean, nearest, idw, last_value, last_season })
 }
 
 /// For the baselines, each axis counts by its extent, except that a map keeps its shape.
