@@ -66,7 +66,7 @@ fn options_of(pairs: &[(String, String)]) -> Result<DatasetOptions> {
         })
         .collect();
     let nodata = if markers.len() > 1 { Some(Markers::Several(markers)) } else { markers.pop().map(Markers::One) };
-    Ok(DatasetOptions { nodata, ..wire::parse(&wire::to_json(&given))? })
+    Ok(DatasetOptions { nodata, ..wire::parse(wire::to_json(&given).as_bytes())? })
 }
 
 /// List datasets

@@ -110,7 +110,7 @@ impl Dataset {
     }
 
     pub fn restore(reply: &str, table: &mut dyn Read) -> Result<Self> {
-        let reply: DatasetReply = serde_json::from_str(reply).map_err(Failure::internal)?;
+        let reply: DatasetReply = wire::parse_own(reply)?;
         let (table, segments) = formats::stored::read(table, reply.row_count)?;
         Ok(Self { crs: coordinates::parse(reply.crs.as_deref(), "")?, table, reply, picked: None, segments })
     }

@@ -16,7 +16,7 @@ use crate::gp::math::triangle::Triangle;
 use crate::gp::refinement::Correction;
 use crate::gp::solver::{Cost, Method};
 use crate::gp::{self, Coverage, Model, Progress, Recipe};
-use crate::wire::{Code, Failure, ModelReply, ModelSpec, Result, SolverType};
+use crate::wire::{self, Code, Failure, ModelReply, ModelSpec, Result, SolverType};
 
 /// Of the state, and of the factor's bytes. In format 2, what inference found of the rows may come before the
 /// factor, and inducing points and a correction after it.
@@ -42,8 +42,8 @@ pub struct State {
     tier: usize,
     #[serde(default)]
     rank: usize,
-    #[serde(default)]
     /// What its correction takes in memory, or zero if it has none.
+    #[serde(default)]
     correction_bytes: u64,
     jitter: f64,
     /// Of the points that were factored. Release 0.2.0 kept none.
@@ -108,78 +108,12 @@ impl Fitted {
         self.model.bytes() + 8 * (observations.len() * (observations.covariates.ncols() + 3)) as u64
     }
 
-    /// The least and the most that `restore` takes, given the size of the stored factor.
-    pub fn restoring_bytes(reply: &str, state: &str, stored: u64) -> Result<Range<u64>> {
-        let reply: ModelReply = serde_json::from_str(reply).map_err(Failure::internal)?;
-        let state: State = serde_json::from_str(state).map_err(Failure::internal)?;
-        let (values, members) = (reply.rows_used * reply.spec.target.names().len(), 1 + state.draws.len() as u64);
-        let (rows, rank) = (values as u64, state.rank as u64);
-        let factor = match state.solver {
-            SolverType::Dense => Triangle::bytes_for(values).min(2 * stored),
-            // Only the order of the rows is stored.
-            SolverType::StateSpace => 1200 * rows,
-            _ => 3 * stored + 100 * rows + 2 * state.correction_bytes + 8 * rank * (rows + 3 * rank + 2048),
-        };
-        let columns = (reply.spec.inputs.len() + reply.coefficients.len() + 2) as u64;
-        Ok(members * stored..members * (factor + 32 * rows * columns) + 48 * rows * columns)
-    }
-
-    /// What `restore` takes in place of the dataset itself.
-    pub fn training_data(reply: &str, dataset: Arc<Dataset>, context: &impl Context) -> Result<Arc<Dataset>> {
-        let mut reply: ModelReply = serde_json::from_str(reply).map_err(Failure::internal)?;
-        source::prepared(dataset, &mut reply.spec, context)
-    }
-
     pub(super) fn dataset(&self, context: &impl Context) -> Result<Arc<Dataset>> {
-        source::prepared(context.dataset(self.reply.spec.dataset.id())?, &mut self.reply.spec.clone(), context)
+        training_data(&self.reply.spec, context)
     }
 
     pub(super) fn rasters(&self, context: &impl Context) -> Result<Rasters> {
         Rasters::load(&self.reply.spec, self.rows.frame.crs.as_ref(), context)
-    }
-
-    /// A factor is computed again from the data if it is damaged, or if the rows now convert to other places.
-    pub fn restore(
-        reply: &str,
-        state: &str,
-        dataset: &Dataset,
-        factor: &mut dyn Read,
-        progress: Progress,
-    ) -> Result<Self> {
-        let reply: ModelReply = serde_json::from_str(reply).map_err(Failure::internal)?;
-        let state: State = serde_json::from_str(state).map_err(Failure::internal)?;
-        if state.format_version > FORMAT_VERSION {
-            return Err(Failure::internal(format!("model {} was stored by a later release", reply.id)));
-        }
-        let read =
-            |dataset: &Dataset| Rows::in_frame(dataset, &reply.spec, coordinates::resolved_frame(&reply.spec)?, 0);
-        let rows = read(dataset).or_else(|_| read(&coordinates::as_once_accepted(dataset, &reply.spec)))?;
-        let problem = Form::new(reply.spec.clone(), &rows.frame, &rows.observations)?.problem;
-        let method = state.solver.method(state.tier, state.rank).unwrap_or(Method::Dense);
-        let has_moved = coordinates::are_converted(dataset, &reply.spec)
-            && state.points_checksum != Some(checksum(&problem.system.prior.points));
-        let is_as_stored = std::cell::Cell::new(true);
-        let afresh = || {
-            is_as_stored.set(false);
-            Model::new(problem.clone(), method, progress)
-        };
-        let model = match if has_moved {
-            afresh()
-        } else {
-            Model::decode(
-                problem.clone(),
-                Recipe { method, jitter: state.jitter, is_corrected: state.correction_bytes > 0 },
-                factor,
-                progress,
-            )
-        } {
-            Err(gp::Error::Io(error)) if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => {
-                tracing::warn!(model = reply.id, %error, "the stored factor is damaged; computing it again");
-                afresh()?
-            }
-            decoded => decoded?,
-        };
-        Ok(Self { is_as_stored: is_as_stored.get(), ..Self::new(reply, state, rows, model, progress)? })
     }
 
     /// What would fit it again, or `None` if it was given whole. Failing the request itself, that is the spec with all
@@ -212,4 +146,67 @@ impl Fitted {
         };
         find_name(names, target).ok_or_else(unknown)
     }
+}
+
+/// A model as its row in the store describes it.
+pub struct StoredModel {
+    reply: ModelReply,
+    state: State,
+}
+
+impl StoredModel {
+    pub fn parse(reply: &str, state: &str) -> Result<Self> {
+        let (reply, state): (ModelReply, State) = (wire::parse_own(reply)?, wire::parse_own(state)?);
+        if state.format_version > FORMAT_VERSION {
+            return Err(Failure::internal(format!("model {} was stored by a later release", reply.id)));
+        }
+        Ok(Self { reply, state })
+    }
+
+    /// What `restore` takes in place of the dataset itself.
+    pub fn training_data(&self, context: &impl Context) -> Result<Arc<Dataset>> {
+        training_data(&self.reply.spec, context)
+    }
+
+    /// The least and the most that `restore` takes, given the size of the stored factor.
+    pub fn restoring_bytes(&self, stored: u64) -> Range<u64> {
+        let Self { reply, state } = self;
+        let (values, members) = (reply.rows_used * reply.spec.target.names().len(), 1 + state.draws.len() as u64);
+        let (rows, rank) = (values as u64, state.rank as u64);
+        let factor = match state.solver {
+            SolverType::Dense => Triangle::bytes_for(values).min(2 * stored),
+            // Only the order of the rows is stored.
+            SolverType::StateSpace => 1200 * rows,
+            _ => 3 * stored + 100 * rows + 2 * state.correction_bytes + 8 * rank * (rows + 3 * rank + 2048),
+        };
+        let columns = (reply.spec.inputs.len() + reply.coefficients.len() + 2) as u64;
+        members * stored..members * (factor + 32 * rows * columns) + 48 * rows * columns
+    }
+
+    /// A factor is computed again from the data if it is damaged, or if the rows now convert to other places.
+    pub fn restore(self, dataset: &Dataset, factor: &mut dyn Read, progress: Progress) -> Result<Fitted> {
+        let Self { reply, state } = self;
+        let read =
+            |dataset: &Dataset| Rows::in_frame(dataset, &reply.spec, coordinates::resolved_frame(&reply.spec)?, 0);
+        let rows = read(dataset).or_else(|_| read(&coordinates::as_once_accepted(dataset, &reply.spec)))?;
+        let problem = Form::new(reply.spec.clone(), &rows.frame, &rows.observations)?.problem;
+        let method = state.solver.method(state.tier, state.rank).unwrap_or(Method::Dense);
+        let has_moved = coordinates::are_converted(dataset, &reply.spec)
+            && state.points_checksum != Some(checksum(&problem.system.prior.points));
+        let recipe = Recipe { method, jitter: state.jitter, is_corrected: state.correction_bytes > 0 };
+        let decoded = match (!has_moved).then(|| Model::decode(problem.clone(), recipe, factor, progress)).transpose() {
+            Err(gp::Error::Io(error)) if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => {
+                tracing::warn!(model = reply.id, %error, "the stored factor is damaged; computing it again");
+                None
+            }
+            decoded => decoded?,
+        };
+        let is_as_stored = decoded.is_some();
+        let model = decoded.map_or_else(|| Model::new(problem, method, progress), Ok)?;
+        Ok(Fitted { is_as_stored, ..Fitted::new(reply, state, rows, model, progress)? })
+    }
+}
+
+fn training_data(spec: &ModelSpec, context: &impl Context) -> Result<Arc<Dataset>> {
+    source::prepared(context.dataset(spec.dataset.id())?, &mut spec.clone(), context)
 }

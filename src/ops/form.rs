@@ -17,8 +17,8 @@ use crate::gp::transform::{Transform, TransformKind};
 use crate::gp::trend::Level;
 use crate::gp::{Formulation, NoiseModel, Observations, Problem};
 use crate::wire::{
-    Covariance, Failure, FitMethod, LikelihoodType, MeanSpec, MeanType, ModelSpec, Parameter, Result, TransformSpec,
-    TransformType, limits, of_target,
+    self, Covariance, Failure, FitMethod, LikelihoodType, MeanSpec, MeanType, ModelSpec, Parameter, Result,
+    TransformSpec, TransformType, limits, of_target,
 };
 
 pub const MAX_LAMBDA: f64 = 5.0;
@@ -119,7 +119,7 @@ pub fn with_values(spec: &ModelSpec, values: impl Iterator<Item = (String, serde
     for (pointer, value) in values {
         *tree.pointer_mut(&pointer).ok_or_else(|| Failure::internal(format!("the spec has no {pointer}")))? = value;
     }
-    serde_json::from_value(tree).map_err(Failure::internal)
+    wire::parse_own(&wire::to_json(&tree))
 }
 
 /// `evaluations` counts likelihoods with their gradients, and is zero for one factorisation.

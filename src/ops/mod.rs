@@ -30,8 +30,8 @@ use serde::{Deserialize, Serialize};
 
 pub use dataset::Dataset;
 pub use fit::{check_model_name, name_in};
-pub use fitted::Fitted;
-pub use outcome::{Body, Outcome, Writing};
+pub use fitted::{Fitted, StoredModel};
+pub use outcome::{Body, Outcome};
 
 use crate::geo::Tile;
 use crate::gp::Progress;
@@ -89,11 +89,18 @@ pub trait Context: Sync {
     fn dataset(&self, id: &str) -> Result<Arc<Dataset>>;
     /// By id or by name.
     fn model(&self, reference: &str) -> Result<Arc<Fitted>>;
-    /// Runs once threads and memory are free for work of this cost. Calls do not nest.
-    fn compute<T: Send>(&self, cost: Cost, work: impl FnOnce() -> Result<T> + Send) -> Result<T>;
-    /// The most bytes that `compute` can ever grant.
+    /// Calls `work` once threads and memory are free for this cost. Calls do not nest.
+    fn admit(&self, cost: Cost, work: Box<dyn FnOnce() -> Result<()> + Send + '_>) -> Result<()>;
+    /// The most bytes that `admit` can ever grant.
     fn memory_limit(&self) -> u64;
     fn progress(&self) -> Progress<'_>;
+
+    /// `admit` for work with a value. It is kept thin, since it is compiled again for each step.
+    fn compute<T: Send>(&self, cost: Cost, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let mut value = None;
+        self.admit(cost, Box::new(|| work().map(|found| value = Some(found))))?;
+        Ok(value.expect("admitted work has run"))
+    }
 }
 
 impl Operation {

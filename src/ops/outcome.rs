@@ -9,7 +9,7 @@ use crate::wire::{self, Result};
 /// A body of more values than this is written as it is sent.
 const VALUES_AT_ONCE: usize = 250_000;
 
-pub type Writing = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
+type Writing = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
 
 pub enum Body {
     Whole(Vec<u8>),
@@ -33,7 +33,7 @@ impl Outcome {
     }
 
     pub(super) fn json(reply: &impl serde::Serialize) -> Self {
-        Self::of(Body::Whole(wire::to_json(reply)))
+        Self::of(Body::Whole(wire::to_json(reply).into()))
     }
 }
 

@@ -154,7 +154,7 @@ impl ops::Context for Attempt {
         Ok(fitted)
     }
 
-    fn compute<T: Send>(&self, cost: Cost, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    fn admit(&self, cost: Cost, work: Box<dyn FnOnce() -> Result<()> + Send + '_>) -> Result<()> {
         let lane = Lane::of(cost);
         if lane == Lane::Trivial {
             return work();

@@ -11,13 +11,9 @@ use super::cache::Loaded;
 use super::lanes::Lane;
 use crate::gp::Control;
 use crate::gp::solver::Cost;
-use crate::ops::{Context, Dataset, Fitted};
-use crate::store::{Blob, Kind};
+use crate::ops::{Dataset, StoredModel};
+use crate::store::{Blob, Kind, Record};
 use crate::wire::{Failure, Result};
-
-fn size(blobs: &[Blob]) -> u64 {
-    blobs.iter().map(|blob| blob.size).sum()
-}
 
 impl Attempt {
     pub(super) fn load(&self, kind: Kind, reference: &str) -> Result<Loaded> {
@@ -29,27 +25,18 @@ impl Attempt {
         if let Some(loaded) = cached {
             return Ok(loaded);
         }
-        if kind == Kind::Dataset {
-            let record = runtime.block_on(store.record(kind, &id))?;
-            let size = size(&record.blobs);
-            return self.restore(id, &record.blobs, size..size * record.blobs.len().min(2) as u64, |table| {
-                Ok(Loaded::Dataset(Arc::new(Dataset::restore(&record.reply, table)?)))
+        let Record { reply, state, blobs } = runtime.block_on(store.record(kind, &id))?;
+        let size: u64 = blobs.iter().map(|blob| blob.size).sum();
+        let Some(state) = state else {
+            return self.restore(id, &blobs, size..size * blobs.len().min(2) as u64, |table| {
+                Ok(Loaded::Dataset(Arc::new(Dataset::restore(&reply, table)?)))
             });
-        }
-        let model = runtime.block_on(store.model(&id))?;
-        let (dataset, record) = (self.dataset(&model.dataset)?, &model.record);
-        let dataset = Fitted::training_data(&record.reply, dataset, self)?;
-        let bytes = Fitted::restoring_bytes(&record.reply, &model.state, size(&record.blobs))?;
-        self.restore(id, &record.blobs, bytes, |factor| {
+        };
+        let model = StoredModel::parse(&reply, &state)?;
+        let dataset = model.training_data(self)?;
+        self.restore(id, &blobs, model.restoring_bytes(size), |factor| {
             // Others may be waiting for the same load, so this task's cancellation must not end it.
-            let control = Control::default();
-            Ok(Loaded::Model(Arc::new(Fitted::restore(
-                &record.reply,
-                &model.state,
-                &dataset,
-                factor,
-                control.progress(),
-            )?)))
+            Ok(Loaded::Model(Arc::new(model.restore(&dataset, factor, Control::default().progress())?)))
         })
     }
 

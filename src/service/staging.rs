@@ -6,7 +6,7 @@ use super::memory::Grant;
 use crate::formats;
 use crate::ops::{Body, Fitted, Outcome};
 use crate::store::{Lease, NewDataset, NewModel, Parts, Publication, Store, StoredReply};
-use crate::wire::{Failure, Result};
+use crate::wire::{Result, to_json};
 
 pub struct Staged {
     pub body: Body,
@@ -34,7 +34,7 @@ impl Staged {
     ) -> Result<Self> {
         let mut additions = Additions::default();
         if let Some(dataset) = dataset {
-            let (id, name, reply) = (dataset.reply.id.clone(), dataset.reply.name.clone(), json(&dataset.reply)?);
+            let (id, name, reply) = (dataset.reply.id.clone(), dataset.reply.name.clone(), to_json(&dataset.reply));
             let own =
                 store.write_blob(|out| Ok(formats::stored::write(&dataset.table, dataset.shared_rows(), out)?))?;
             let table = Parts { shared: sharing(extended.as_ref(), dataset.segments.len() - 1), own };
@@ -57,8 +57,8 @@ impl Staged {
                 keep: reply.spec.keep,
                 dataset,
                 rasters,
-                reply: json(reply)?,
-                state: json(state)?,
+                reply: to_json(reply),
+                state: to_json(state),
                 factor,
             });
             additions.loaded.push((reply.id.clone(), Loaded::Model(fitted)));
@@ -95,8 +95,4 @@ impl Service {
         }
         Ok(())
     }
-}
-
-pub fn json(value: &impl serde::Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(Failure::internal)
 }

@@ -11,13 +11,13 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::memory::Rank;
 use super::spool::Content;
-use super::staging::{self, Staged};
+use super::staging::Staged;
 use super::task::Task;
 use super::turns::Turn;
 use super::{Role, Service};
 use crate::ops::{self, Body, Operation};
 use crate::store::{JobRecord, NewJob};
-use crate::wire::{Code, Failure, Job, JobStatus, Result};
+use crate::wire::{self, Code, Failure, Job, JobStatus, Result};
 
 /// How soon a result from another replica is noticed.
 const POLL: Duration = Duration::from_millis(100);
@@ -152,7 +152,7 @@ impl Service {
         }
         let body = submission.body.clone();
         let body = super::blocking(move || store.write_blob(|out| Ok(out.write_all(&body)?))).await?;
-        let operation = staging::json(&submission.operation)?;
+        let operation = wire::to_json(&submission.operation);
         let (name, waits) = (place.name.clone(), submission.operation.appends_to().is_some());
         let job =
             NewJob { id: place.ticket.clone(), operation, created_at: ops::now(), name, waits, body, idempotency };
@@ -224,11 +224,11 @@ fn as_asked(operation: &Operation) -> serde_json::Value {
 }
 
 pub fn operation(record: &JobRecord) -> Result<Operation> {
-    serde_json::from_str(&record.operation).map_err(Failure::internal)
+    wire::parse_own(&record.operation)
 }
 
 pub fn describe(record: &JobRecord) -> Result<Job> {
-    let operation: serde_json::Value = serde_json::from_str(&record.operation).map_err(Failure::internal)?;
+    let operation: serde_json::Value = wire::parse_own(&record.operation)?;
     Ok(Job {
         id: record.lease.job.clone(),
         status: record.status,

@@ -1,7 +1,6 @@
 //! Reading datasets and models. Each row keeps its reply as JSON, and its numbers in blobs.
 
 use sqlx::Row;
-use sqlx::any::AnyRow;
 
 use super::query::Value;
 use super::{Blob, Query, Store};
@@ -34,14 +33,10 @@ impl Kind {
 
 pub struct Record {
     pub reply: String,
+    /// Of a model.
+    pub state: Option<String>,
     /// Their bytes follow one another.
     pub blobs: Vec<Blob>,
-}
-
-pub struct ModelRecord {
-    pub record: Record,
-    pub state: String,
-    pub dataset: String,
 }
 
 impl Store {
@@ -64,26 +59,16 @@ impl Store {
     }
 
     pub async fn reply(&self, kind: Kind, id: &str) -> Result<String> {
-        Ok(self
-            .find(&format!("SELECT reply FROM {}s WHERE id = $1", kind.name()), kind.name(), id)
-            .await?
-            .try_get(0)?)
+        let select = format!("SELECT reply FROM {}s WHERE id = $1", kind.name());
+        Ok(self.find(&select, kind.name(), id).await?.try_get(0)?)
     }
 
     /// The blobs are read first, so a row that is still there had them all.
-    async fn row(&self, kind: Kind, id: &str) -> Result<(Record, AnyRow)> {
+    pub async fn record(&self, kind: Kind, id: &str) -> Result<Record> {
         let blobs = self.read(Query::new(kind.blobs()).text(id)).await?.iter().map(Blob::of).collect::<Result<_>>()?;
         let row = self.find(&format!("SELECT * FROM {}s WHERE id = $1", kind.name()), kind.name(), id).await?;
-        Ok((Record { reply: row.try_get("reply")?, blobs }, row))
-    }
-
-    pub async fn record(&self, kind: Kind, id: &str) -> Result<Record> {
-        Ok(self.row(kind, id).await?.0)
-    }
-
-    pub async fn model(&self, id: &str) -> Result<ModelRecord> {
-        let (record, row) = self.row(Kind::Model, id).await?;
-        Ok(ModelRecord { record, state: row.try_get("state")?, dataset: row.try_get("dataset_id")? })
+        let state = (kind == Kind::Model).then(|| row.try_get("state")).transpose()?;
+        Ok(Record { reply: row.try_get("reply")?, state, blobs })
     }
 
     /// Ids and replies, newest first, from below the id `before`. With a name, only its versions.
@@ -102,9 +87,8 @@ impl Store {
         };
         let select =
             format!("SELECT id, reply FROM {}s WHERE id < $1 AND {named} ORDER BY id DESC LIMIT $2", kind.name());
-        let rows = self
-            .read(Query::new(select).text(before).integer(limit as i64).bind(Value::Text(name.map(String::from))))
-            .await?;
+        let select = Query::new(select).text(before).integer(limit as i64).bind(Value::Text(name.map(String::from)));
+        let rows = self.read(select).await?;
         rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
     }
 }

@@ -9,7 +9,7 @@ use sqlx::any::AnyRow;
 
 use super::query::Value;
 use super::{Blob, Intent, Query, Store, Transaction};
-use crate::wire::{Code, Failure, JobStatus, Result};
+use crate::wire::{self, Code, Failure, JobStatus, Result};
 
 pub(super) const LEASE_MS: i64 = 10_000;
 /// Of `operation` and of the blob. Format 2 adds appends, and options of an upload.
@@ -79,7 +79,7 @@ impl JobRecord {
             lost_attempts: attempt - 1 - row.try_get::<i64, _>("excused")?,
             failure: failure.transpose().map_err(Failure::internal)?,
             fingerprint: row.try_get("fingerprint")?,
-            headers: serde_json::from_str(&row.try_get::<String, _>("headers")?).map_err(Failure::internal)?,
+            headers: wire::parse_own(&row.try_get::<String, _>("headers")?)?,
             blob: Blob::of(row)?,
         })
     }
@@ -114,9 +114,8 @@ impl Transaction {
 
     pub(super) async fn succeed(&mut self, lease: &Lease, StoredReply { body, headers }: &StoredReply) -> Result<()> {
         self.complete(body).await?;
-        let headers = serde_json::to_string(headers).map_err(Failure::internal)?;
         let changes = "status = 'succeeded', progress = 1, ended_at = @now, blob_id = $3, blob_size = $4, headers = $5";
-        let held = self.run(&update_held(changes, lease).blob(body).text(&headers)).await?;
+        let held = self.run(&update_held(changes, lease).blob(body).text(&wire::to_json(headers))).await?;
         if held.is_empty() { Err(Failure::cancelled()) } else { Ok(()) }
     }
 }
@@ -169,9 +168,8 @@ impl Store {
     }
 
     pub async fn fail(&self, lease: &Lease, failure: &Failure) -> Result<()> {
-        let failure = serde_json::to_string(failure).map_err(Failure::internal)?;
         let update = update_held("status = 'failed', ended_at = @now, failure = $3", lease);
-        self.amend(&[update.text(&failure)]).await.map(drop)
+        self.amend(&[update.text(&wire::to_json(failure))]).await.map(drop)
     }
 
     /// A job that has ended stays as it is.

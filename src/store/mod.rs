@@ -23,7 +23,7 @@ use sqlx::any::AnyRow;
 use tokio::sync::Semaphore;
 
 pub use blobs::Blob;
-pub use catalog::Kind;
+pub use catalog::{Kind, Record};
 pub use changes::{Doomed, NewDataset, NewModel, Parts, Publication};
 pub use jobs::{JobRecord, Lease, NewJob, StoredReply};
 

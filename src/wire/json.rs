@@ -1,7 +1,7 @@
 //! Reading a JSON body so that errors point at their field, and writing one.
 
 use serde::{Deserialize, Serialize};
-use serde_path_to_error::Segment;
+use serde_path_to_error::{Path, Segment};
 
 use super::{Code, Failure, Result};
 
@@ -61,25 +61,34 @@ pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     // Tracking the path slows every value, so it is done only once a body is known to be bad.
     serde_json::from_slice(body).map_err(|error| {
-        if let Err(error) = serde_json::from_slice::<serde::de::IgnoredAny>(body) {
-            return Failure::malformed(format!("the body is not valid JSON: {error}"));
-        }
         let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(body));
-        let steps = tracked.as_ref().err().into_iter().flat_map(|error| error.path()).map(|segment| match segment {
-            Segment::Seq { index } => format!("/{index}"),
-            Segment::Map { key } => pointer_step(key),
-            _ => String::new(),
-        });
-        let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-        let missing = message.strip_prefix("missing field `").map(|field| pointer_step(field.trim_end_matches('`')));
-        let code = match () {
-            () if missing.is_some() => Code::MissingField,
-            () if message.starts_with("unknown field") => Code::UnknownField,
-            () => Code::InvalidValue,
-        };
-        Failure::at(code, steps.chain(missing).collect::<String>(), with_suggestion(message))
+        refusal(body, &error, tracked.as_ref().err().map(|error| error.path()))
     })
+}
+
+fn refusal(body: &[u8], error: &serde_json::Error, path: Option<&Path>) -> Failure {
+    if let Err(error) = serde_json::from_slice::<serde::de::IgnoredAny>(body) {
+        return Failure::malformed(format!("the body is not valid JSON: {error}"));
+    }
+    let steps = path.into_iter().flatten().map(|segment| match segment {
+        Segment::Seq { index } => format!("/{index}"),
+        Segment::Map { key } => pointer_step(key),
+        _ => String::new(),
+    });
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+    let missing = message.strip_prefix("missing field `").map(|field| pointer_step(field.trim_end_matches('`')));
+    let code = match () {
+        () if missing.is_some() => Code::MissingField,
+        () if message.starts_with("unknown field") => Code::UnknownField,
+        () => Code::InvalidValue,
+    };
+    Failure::at(code, steps.chain(missing).collect::<String>(), with_suggestion(message))
+}
+
+/// Reads what the service itself wrote. It goes by bytes as `parse` does, so that a type's reader is compiled once.
+pub fn parse_own<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
+    serde_json::from_slice(text.as_bytes()).map_err(Failure::internal)
 }
 
 /// Adds the nearest known name to serde's "unknown field `a`, expected one of `b`, `c`".
@@ -101,6 +110,6 @@ pub fn with_suggestion(message: &str) -> String {
     }
 }
 
-pub fn to_json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("replies have string keys")
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("replies have string keys")
 }
