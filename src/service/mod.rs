@@ -1,13 +1,15 @@
 //! When and where operations run: at once or as jobs, within the limits on threads and memory.
 
 mod allocator;
-mod allowance;
 mod attempt;
+mod budget;
 mod cache;
+mod jobs;
 mod lanes;
 mod loading;
 mod memory;
 mod names;
+mod quota;
 mod seats;
 mod settings;
 mod spool;
@@ -26,14 +28,16 @@ use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use allowance::{Allowance, Share};
-pub use settings::{Budget, LogFormat, Role, Settings};
+pub use jobs::describe;
+pub use quota::{Quota, Share};
+pub use settings::{LogFormat, Role, Settings};
 pub use spool::Content;
-pub use submit::{Answer, Submission, describe};
+pub use submit::{Answer, Submission};
 
 use crate::ops;
 use crate::store::{Doomed, Kind, Store};
 use crate::wire::{Failure, Promotion, Result};
+use budget::Budget;
 use lanes::Lanes;
 use memory::Memory;
 use names::Names;
@@ -42,10 +46,10 @@ use spool::Spool;
 
 pub struct Service {
     pub settings: Settings,
-    pub budget: Budget,
+    budget: Budget,
     pub store: Store,
     /// For the bodies of requests.
-    pub bodies: Allowance,
+    pub bodies: Quota,
     spool: Arc<Spool>,
     memory: Arc<Memory>,
     lanes: Lanes,
@@ -68,11 +72,11 @@ pub struct Service {
 impl Service {
     pub async fn start(settings: Settings) -> anyhow::Result<Arc<Self>> {
         let database_url = settings.database_url.as_deref().filter(|url| !url.is_empty());
-        let budget = settings.budget()?;
+        let budget = Budget::new(settings.memory_limit)?;
         let patience = Duration::from_secs(settings.database_timeout.into());
         let service = Arc::new(Self {
             store: Store::open(database_url, &settings.data_dir, patience, budget.transfers).await?,
-            bodies: Allowance::new(budget.bodies),
+            bodies: Quota::new(budget.bodies),
             spool: Arc::new(Spool::new(budget.replies, &settings)),
             memory: Memory::new(budget),
             lanes: Lanes::new(settings.thread_count())?,
@@ -119,7 +123,7 @@ impl Service {
 
     /// The same, but by the store as it now stands.
     pub async fn resolve_afresh(&self, kind: Kind, reference: &str) -> Result<String> {
-        self.names.forget();
+        self.names.forget_one(kind, reference);
         self.resolve(kind, reference).await
     }
 
@@ -136,15 +140,15 @@ impl Service {
     pub async fn promote(&self, name: &str, Promotion { model, if_current }: Promotion) -> Result<String> {
         ops::check_model_name(Some(name))?;
         let id = self.store.resolve(Kind::Model, &model).await.map_err(|failure| failure.pointing_at("/model"))?;
-        let deleted = self.store.promote(name, &id, if_current.as_ref().map(Option::as_deref), &ops::new_id()).await?;
-        self.forget(&deleted);
+        self.store.promote(name, &id, if_current.as_ref().map(Option::as_deref), &ops::new_id()).await?;
+        self.names.forget_all();
         Ok(id)
     }
 
-    /// After a change of the catalog.
-    fn forget(&self, deleted: &[String]) {
-        self.names.forget();
-        deleted.iter().for_each(|id| self.memory.evict(id));
+    /// After a change of the catalog, which has deleted or superseded these ids.
+    fn forget(&self, unwanted: &[String]) {
+        self.names.forget_all();
+        unwanted.iter().for_each(|id| self.memory.evict(id));
     }
 
     /// Brings the gauges up to date.

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
-use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 #[derive(Clone, Args)]
 pub struct Settings {
@@ -18,7 +17,8 @@ pub struct Settings {
     #[arg(long, env = "DATABASE_URL", hide_env_values = true)]
     pub database_url: Option<String>,
     /// Seconds for which Postgres may take to answer.
-    #[arg(long, env = "KRIGED_DATABASE_TIMEOUT", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=86_400))]
+    #[arg(long, env = "KRIGED_DATABASE_TIMEOUT", default_value_t = 10)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=86_400))]
     pub database_timeout: u32,
     /// The folder of the embedded store, and of large replies while they are sent.
     #[arg(long, env = "KRIGED_DATA_DIR", default_value = "kriged-data")]
@@ -48,16 +48,19 @@ pub struct Settings {
     #[arg(long, env = "KRIGED_BODY_LIMIT", default_value = "512MiB")]
     pub body_limit: ByteSize,
     /// Open jobs beyond this many are refused with 429.
-    #[arg(long, env = "KRIGED_QUEUE_LIMIT", default_value_t = 128, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    #[arg(long, env = "KRIGED_QUEUE_LIMIT", default_value_t = 128)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub queue_limit: u32,
     /// Seconds for which one job may run.
-    #[arg(long, env = "KRIGED_JOB_TIMEOUT", default_value_t = 6 * 3600, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, env = "KRIGED_JOB_TIMEOUT", default_value_t = 6 * 3600)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     pub job_timeout: u32,
     /// Seconds for which a job's result and idempotency key are kept.
     #[arg(long, env = "KRIGED_RESULT_TTL", default_value_t = 24 * 3600)]
     pub result_ttl: u32,
     /// Seconds for which a client may stall while it sends or receives.
-    #[arg(long, env = "KRIGED_CLIENT_TIMEOUT", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, env = "KRIGED_CLIENT_TIMEOUT", default_value_t = 20)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     pub client_timeout: u32,
     /// Seconds for which running work may go on after a signal to stop. The rest goes back to the queue.
     #[arg(long, env = "KRIGED_DRAIN_TIMEOUT", default_value_t = 8)]
@@ -88,51 +91,8 @@ pub enum LogFormat {
     Json,
 }
 
-/// The memory limit, shared out in bytes.
-#[derive(Clone, Copy)]
-pub struct Budget {
-    pub bodies: u64,
-    pub replies: u64,
-    /// For chunks on their way to and from the store.
-    pub transfers: u64,
-    /// For work and the cache together.
-    pub shared: u64,
-    /// The most for one step of work.
-    pub work: u64,
-    /// The most that the cache keeps for long.
-    pub cache: u64,
-    /// Work of up to this size passes all that waits, and may overdraw by as much.
-    pub small: u64,
-}
-
 impl Settings {
-    pub fn budget(&self) -> anyhow::Result<Budget> {
-        let limit =
-            self.memory_limit.map_or_else(|| installed_memory().map(|bytes| bytes / 5 * 4), |limit| Ok(limit.0))?;
-        anyhow::ensure!(limit >= 16 << 20, "KRIGED_MEMORY_LIMIT must be at least 16MiB");
-        // What is left is for the program itself, which needs about 64 MiB however low the limit is.
-        let part = (limit.saturating_sub(64 << 20) / 30).clamp(limit / 64, limit / 32);
-        Ok(Budget {
-            bodies: 4 * part,
-            replies: part,
-            transfers: part,
-            shared: 24 * part,
-            work: 20 * part,
-            cache: 8 * part,
-            small: part,
-        })
-    }
-
     pub fn thread_count(&self) -> usize {
         self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
-}
-
-/// The least of the machine's memory and the limits of the process's own cgroup and those above it.
-fn installed_memory() -> anyhow::Result<u64> {
-    let (mut system, own) = (System::new()?, sysinfo::get_current_pid()?);
-    system.refresh_memory();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, ProcessRefreshKind::nothing());
-    let cgroups = [system.process(own).and_then(Process::cgroup_limits), system.cgroup_limits()];
-    Ok(cgroups.into_iter().flatten().map(|limits| limits.total_memory).fold(system.total_memory(), u64::min))
 }

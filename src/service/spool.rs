@@ -13,7 +13,7 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::memory::Grant;
-use super::{Allowance, Settings};
+use super::{Quota, Settings};
 use crate::ops::{Body, Operation};
 use crate::wire::{Code, Failure, Result};
 
@@ -25,7 +25,7 @@ pub enum Content {
 }
 
 pub struct Spool {
-    pub memory: Allowance,
+    pub memory: Quota,
     /// The first that takes a file is used. The temporary folder comes last, since it may be in memory.
     folders: [PathBuf; 2],
     files: Arc<Semaphore>,
@@ -41,7 +41,7 @@ struct Writer<'a> {
 impl Spool {
     pub fn new(memory: u64, settings: &Settings) -> Self {
         Self {
-            memory: Allowance::new(memory),
+            memory: Quota::new(memory),
             folders: [settings.data_dir.clone(), std::env::temp_dir()],
             files: Arc::new(Semaphore::new(settings.queue_limit as usize)),
         }

@@ -19,7 +19,7 @@ impl Service {
             if let Ok(revision) = self.store.revision().await
                 && seen.replace(revision) != Some(revision)
             {
-                self.names.forget();
+                self.names.forget_all();
             }
             sleep(HEARTBEAT).await;
         }

@@ -11,7 +11,7 @@ use tracing::Instrument;
 use super::seats::{SEATS, Seat};
 use super::staging::Staged;
 use super::task::{Status, Task};
-use super::{Service, submit};
+use super::{Service, jobs};
 use crate::store::{JobRecord, StoredReply};
 use crate::wire::{Code, Failure, Result};
 
@@ -58,7 +58,7 @@ impl Service {
         if record.lost_attempts >= MAX_ATTEMPTS {
             return Err(abandoned("that did not finish"));
         }
-        Ok(Task::of_job(self, submit::operation(record)?, record.blob.clone(), seat))
+        Ok(Task::of_job(self, jobs::operation(record)?, record.blob.clone(), seat))
     }
 
     /// Keeps the lease while the task runs, and then stores how it ended.
@@ -96,7 +96,7 @@ impl Service {
                 self.seats.put_off(&lease.job, obstacle);
             }
             Err(failure)
-                if let Ok(operation) = submit::operation(&record)
+                if let Ok(operation) = jobs::operation(&record)
                     && self.was_overtaken(&operation, &failure).await =>
             {
                 self.store.release(lease, true).await.ok();

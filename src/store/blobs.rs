@@ -111,7 +111,7 @@ impl Writer {
         let (data, writer) = (std::mem::take(&mut self.buffer), pipeline.store.writer.clone());
         pipeline.blob.size += data.len() as u64;
         // The commit that names the blob makes all before it durable, and checks that nothing was lost.
-        let insert = [insert_chunk("@unflushed", &pipeline.blob.id, pipeline.started, data.into())];
+        let insert = insert_chunk("@unflushed", &pipeline.blob.id, pipeline.started, data.into());
         pipeline.start(async move { writer.run(Intent::Add, &insert).await.map(drop).map_err(io::Error::other) })
     }
 
@@ -236,7 +236,7 @@ impl Store {
         // From the end, since SQLite moves its last pages into any gap.
         for position in (0..blob.chunks() - i64::from(blob.held.is_some())).rev() {
             let delete = Query::new("DELETE FROM chunks WHERE blob_id = $1 AND position = $2");
-            self.amend(&[delete.text(&blob.id).integer(position)]).await?;
+            self.amend(delete.text(&blob.id).integer(position)).await?;
         }
         self.has_freed.store(true, Relaxed);
         if blob.is_large() { self.shrink().await } else { Ok(()) }

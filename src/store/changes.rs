@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use sqlx::Row;
+use sqlx::any::AnyRow;
 
 use super::blobs::NAMED_BLOBS;
 use super::catalog::VERSIONS;
@@ -69,7 +70,7 @@ struct Change {
 }
 
 impl Change {
-    async fn run(&mut self, query: Query) -> Result<Vec<sqlx::any::AnyRow>> {
+    async fn run(&mut self, query: Query) -> Result<Vec<AnyRow>> {
         self.transaction.run(&query).await
     }
 
@@ -104,7 +105,8 @@ impl Change {
     async fn name(&mut self, name: &str, model: &str, ticket: &str, current: Option<&(String, String)>) -> Result<()> {
         let ticket = current.map_or(ticket, |(_, theirs)| ticket.max(theirs));
         let insert = Query::new(
-            "INSERT INTO versions VALUES ($1, $2, $3, $4) ON CONFLICT (name, model_id) DO UPDATE SET ticket = $3, revision = $4",
+            "INSERT INTO versions VALUES ($1, $2, $3, $4)
+             ON CONFLICT (name, model_id) DO UPDATE SET ticket = $3, revision = $4",
         );
         self.run(insert.text(name).text(model).text(ticket).integer(self.revision)).await.map(drop)
     }
@@ -166,7 +168,7 @@ impl Change {
     }
 
     /// Gives the row that it had.
-    async fn remove(&mut self, kind: Kind, id: &str) -> Result<sqlx::any::AnyRow> {
+    async fn remove(&mut self, kind: Kind, id: &str) -> Result<AnyRow> {
         let columns = if kind == Kind::Model { "blob_id, blob_size, dataset_id" } else { "blob_id, blob_size" };
         let deleted = self
             .run(Query::new(format!("DELETE FROM {}s WHERE id = $1 RETURNING {columns}", kind.name())).text(id))
@@ -188,7 +190,8 @@ impl Change {
 
     async fn remove_model(&mut self, id: &str) -> Result<()> {
         let dataset: String = self.remove(Kind::Model, id).await?.try_get("dataset_id")?;
-        let is_left = "SELECT 1 FROM datasets WHERE id = $1 AND is_inline = 1 AND NOT EXISTS (SELECT 1 FROM models WHERE dataset_id = $1)";
+        let is_left = "SELECT 1 FROM datasets WHERE id = $1 AND is_inline = 1
+                       AND NOT EXISTS (SELECT 1 FROM models WHERE dataset_id = $1)";
         if !self.run(Query::new(is_left).text(&dataset)).await?.is_empty() {
             self.remove(Kind::Dataset, &dataset).await?;
         }
@@ -196,17 +199,13 @@ impl Change {
     }
 }
 
-/// Each gives the ids that it deleted.
 impl Store {
     async fn begin(&self, intent: Intent) -> Result<Change> {
-        Ok(Change {
-            transaction: self.writer.begin(intent).await?,
-            revision: 0,
-            deleted: Vec::new(),
-            orphans: Vec::new(),
-        })
+        let transaction = self.writer.begin(intent).await?;
+        Ok(Change { transaction, revision: 0, deleted: Vec::new(), orphans: Vec::new() })
     }
 
+    /// Gives the ids that it deleted.
     async fn end(
         &self,
         Change { transaction, deleted, orphans, .. }: Change,
@@ -218,7 +217,7 @@ impl Store {
     }
 
     /// With a job, its result is published too, and nothing is unless the lease still holds. `ticket` says when it
-    /// was asked for.
+    /// was asked for. Gives the ids that `keep` deleted.
     pub async fn publish(
         &self,
         publication: &Publication,
@@ -239,22 +238,15 @@ impl Store {
                 }
                 let Some(model) = &publication.model else { return Ok(()) };
                 change.add_model(model, ticket).await
-            };
-            let outcome = outcome.await;
+            }
+            .await;
             self.end(change, outcome).await
         };
-        let outcome = published.await;
-        self.settle(outcome, publication.blobs().chain(job.map(|(_, reply)| &reply.body)))
+        self.settle(published.await, publication.blobs().chain(job.map(|(_, reply)| &reply.body)))
     }
 
     /// Makes the name stand for the model, if it now stands for `if_current`.
-    pub async fn promote(
-        &self,
-        name: &str,
-        model: &str,
-        if_current: Option<Option<&str>>,
-        ticket: &str,
-    ) -> Result<Vec<String>> {
+    pub async fn promote(&self, name: &str, model: &str, if_current: Option<Option<&str>>, ticket: &str) -> Result<()> {
         let mut change = self.begin(Intent::Add).await?;
         let outcome = async {
             change.take_turn().await?;
@@ -266,11 +258,12 @@ impl Store {
             }
             let named = change.name(name, model, ticket, current.as_ref()).await;
             named.map_err(on_conflict(Code::Conflict, "the model has just been deleted"))
-        };
-        let outcome = outcome.await;
-        self.end(change, outcome).await
+        }
+        .await;
+        self.end(change, outcome).await.map(drop)
     }
 
+    /// Gives the ids that it deleted.
     pub async fn delete(&self, doomed: Doomed<'_>) -> Result<Vec<String>> {
         let attempt = || async {
             let mut change = self.begin(Intent::Amend).await?;
@@ -282,8 +275,8 @@ impl Store {
                     Doomed::Name(name) if !name.contains('\0') && change.prune(name, 0, "").await? => Ok(()),
                     Doomed::Name(name) => Err(Failure::not_found("name", name)),
                 }
-            };
-            let outcome = outcome.await;
+            }
+            .await;
             self.end(change, outcome).await
         };
         super::again_if_full(attempt).await

@@ -100,7 +100,8 @@ impl Transaction {
         let insert = Query::new(format!(
             "INSERT INTO jobs (id, format_version, operation, created_at, status, progress, attempt, lease_until,
                                idempotency_key, fingerprint, blob_id, blob_size, name, waits)
-             SELECT $1, $2, $3, $4, 'queued', 0, $5, $5 * (@now + $6), $7, $8, $9, $10, $12, $13 WHERE ({OPEN_JOBS}) < $11
+             SELECT $1, $2, $3, $4, 'queued', 0, $5, $5 * (@now + $6), $7, $8, $9, $10, $12, $13
+             WHERE ({OPEN_JOBS}) < $11
              ON CONFLICT (idempotency_key) DO UPDATE SET attempt = 0 WHERE false RETURNING *"
         ));
         let (key, fingerprint) = job.idempotency.clone().unzip();
@@ -134,12 +135,8 @@ impl Store {
     /// Oldest first. Looking before claiming keeps an idle server from writing.
     pub async fn free_jobs(&self) -> Result<Vec<String>> {
         let is_behind = super::turns::is_behind("jobs.name", "jobs.id");
-        let rows = self
-            .read(
-                Query::new(format!("{FREE_JOBS} AND NOT (waits = 1 AND {is_behind}) ORDER BY id"))
-                    .integer(FORMAT_VERSION),
-            )
-            .await?;
+        let select = Query::new(format!("{FREE_JOBS} AND NOT (waits = 1 AND {is_behind}) ORDER BY id"));
+        let rows = self.read(select.integer(FORMAT_VERSION)).await?;
         rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 
@@ -149,7 +146,7 @@ impl Store {
             "UPDATE jobs SET attempt = attempt + 1, lease_until = @now + $2
              WHERE id = ({FREE_JOBS} AND id = $3 @skip_locked) RETURNING *"
         ));
-        let rows = self.amend(&[claim.integer(FORMAT_VERSION).integer(LEASE_MS).text(id)]).await?;
+        let rows = self.amend(claim.integer(FORMAT_VERSION).integer(LEASE_MS).text(id)).await?;
         rows.first().map(JobRecord::of).transpose()
     }
 
@@ -158,25 +155,25 @@ impl Store {
         let changes =
             "lease_until = @now + $3, status = $4, progress = CASE WHEN progress > $5 THEN progress ELSE $5 END";
         let update = update_held(changes, lease).integer(LEASE_MS).text(if has_started { "running" } else { "queued" });
-        Ok(!self.amend(&[update.bind(Value::Real(progress))]).await?.is_empty())
+        Ok(!self.amend(update.bind(Value::Real(progress))).await?.is_empty())
     }
 
     /// Hands a job back at once, for the next worker. An attempt that is not excused counts as lost.
     pub async fn release(&self, lease: &Lease, is_excused: bool) -> Result<()> {
         let update = update_held("lease_until = 0, status = 'queued', excused = excused + $3", lease);
-        self.amend(&[update.integer(is_excused.into())]).await.map(drop)
+        self.amend(update.integer(is_excused.into())).await.map(drop)
     }
 
     pub async fn fail(&self, lease: &Lease, failure: &Failure) -> Result<()> {
         let update = update_held("status = 'failed', ended_at = @now, failure = $3", lease);
-        self.amend(&[update.text(&wire::to_json(failure))]).await.map(drop)
+        self.amend(update.text(&wire::to_json(failure))).await.map(drop)
     }
 
     /// A job that has ended stays as it is.
     pub async fn cancel_job(&self, id: &str) -> Result<()> {
         let update =
             Query::new("UPDATE jobs SET status = 'cancelled', ended_at = @now WHERE id = $1 AND ended_at IS NULL");
-        self.amend(&[update.text(id)]).await.map(drop)
+        self.amend(update.text(id)).await.map(drop)
     }
 
     pub async fn job(&self, id: &str) -> Result<JobRecord> {
@@ -204,7 +201,7 @@ impl Store {
         let delete = "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE ended_at < @now - $1 LIMIT 200)
                       RETURNING blob_id, blob_size";
         loop {
-            let rows = self.amend(&[Query::new(delete).integer(age.as_millis() as i64)]).await?;
+            let rows = self.amend(Query::new(delete).integer(age.as_millis() as i64)).await?;
             if rows.is_empty() {
                 return Ok(());
             }

@@ -82,7 +82,7 @@ impl Store {
     }
 
     async fn read(&self, query: Query) -> Result<Vec<AnyRow>> {
-        self.reader.run(Intent::Read, &[query]).await
+        self.reader.run(Intent::Read, &query).await
     }
 
     async fn number(&self, query: Query) -> Result<i64> {
@@ -97,8 +97,8 @@ impl Store {
     }
 
     /// For updates and deletes.
-    async fn amend(&self, queries: &[Query]) -> Result<Vec<AnyRow>> {
-        again_if_full(|| self.writer.run(Intent::Amend, queries)).await
+    async fn amend(&self, query: Query) -> Result<Vec<AnyRow>> {
+        again_if_full(|| self.writer.run(Intent::Amend, &query)).await
     }
 }
 

@@ -92,18 +92,10 @@ impl Pool {
         self.lend(intent, self.engine.opening(intent)).await
     }
 
-    /// In one transaction. Gives the rows of the first.
-    pub async fn run(self: &Arc<Self>, intent: Intent, queries: &[Query]) -> Result<Vec<AnyRow>> {
+    /// In a transaction of its own.
+    pub async fn run(self: &Arc<Self>, intent: Intent, query: &Query) -> Result<Vec<AnyRow>> {
         let mut transaction = self.begin(intent).await?;
-        let outcome = async {
-            let mut first = None;
-            for query in queries {
-                first.get_or_insert(transaction.run(query).await?);
-            }
-            Ok(first.unwrap_or_default())
-        };
-        let outcome = outcome.await;
-        match outcome {
+        match transaction.run(query).await {
             // Nobody need wait for the end of a read.
             Ok(rows) if intent == Intent::Read => {
                 tokio::spawn(transaction.end(Ok(())));

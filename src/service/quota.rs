@@ -9,7 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 const FREE_BYTES: u64 = 16 << 10;
 
 /// Bytes as a semaphore. It counts kibibytes, since permits are taken in 32 bits.
-pub struct Allowance {
+pub struct Quota {
     free: Arc<Semaphore>,
     pub limit: u64,
 }
@@ -18,7 +18,7 @@ pub struct Allowance {
 #[derive(Default)]
 pub struct Share(Option<OwnedSemaphorePermit>);
 
-impl Allowance {
+impl Quota {
     pub fn new(limit: u64) -> Self {
         Self { free: Arc::new(Semaphore::new((limit / 1024) as usize)), limit }
     }
