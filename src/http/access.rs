@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderName, Method, header};
+use axum::http::{Method, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use sha2::{Digest, Sha256};
 use subtle::{Choice, ConstantTimeEq};
 
-use super::{links, tiles};
+use super::{header_text, links, tiles};
 use crate::service::Settings;
 use crate::wire::{Code, Failure, Result};
 
@@ -51,10 +51,6 @@ fn digest(key: &str) -> [u8; 32] {
 
 fn entries(list: &[String]) -> impl Iterator<Item = &str> {
     list.iter().map(|entry| entry.trim()).filter(|entry| !entry.is_empty())
-}
-
-pub(super) fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 /// A path that is no route gets its 404.

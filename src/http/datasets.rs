@@ -6,6 +6,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use serde::Deserialize;
+use serde_json::Value;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
@@ -33,7 +34,9 @@ pub fn routes() -> Routes {
 ///
 /// The body is JSON, delimited text, Arrow, Parquet, a workbook, a GIS file or a raster, alone or as the file of a form.
 #[utoipa::path(post, path = "/v1/datasets", tag = "datasets", params(DatasetOptions),
-    request_body(content((DatasetRequest = "application/json"), (String = "text/csv", example = "x,y\n0,0.1\n1,0.8\n"))),
+    request_body(content(
+        (DatasetRequest = "application/json"),
+        (String = "text/csv", example = "x,y\n0,0.1\n1,0.8\n"))),
     responses((status = 201, description = "The table is stored", body = DatasetReply)))]
 async fn create_dataset(
     State(service): App,
@@ -50,15 +53,11 @@ async fn create_dataset(
 /// Only `nodata` adds up when it is repeated. Commas part its markers too, unless they are a number's own.
 fn options_of(pairs: &[(String, String)]) -> Result<DatasetOptions> {
     let (markers, others): (Vec<_>, Vec<_>) = pairs.iter().partition(|(name, _)| name == "nodata");
-    let given: serde_json::Map<_, _> = others
-        .into_iter()
-        .map(|(name, text)| {
-            (
-                name.clone(),
-                text.parse::<bool>().ok().filter(|_| name == "inline").map_or(text.as_str().into(), Into::into),
-            )
-        })
-        .collect();
+    let value = |name: &str, text: &str| match text.parse::<bool>() {
+        Ok(flag) if name == "inline" => Value::from(flag),
+        _ => text.into(),
+    };
+    let given: Value = others.into_iter().map(|(name, text)| (name, value(name, text))).collect();
     let mut markers: Vec<Literal> = (markers.iter())
         .flat_map(|(_, text)| match plain_number(&text.replacen(',', ".", 1)) {
             Some(number) => vec![Literal::Number(number)],
@@ -114,20 +113,13 @@ async fn get_dataset_data(
     headers: HeaderMap,
     posted: Posted,
 ) -> Result<Response> {
-    posted
-        .submit(
-            &service,
-            Operation::Download {
-                dataset: service.resolve(Kind::Dataset, &id).await?,
-                format: negotiation::chosen(format, &headers),
-                sample,
-            },
-        )
-        .await
+    let (dataset, format) = (service.resolve(Kind::Dataset, &id).await?, negotiation::chosen(format, &headers));
+    posted.submit(&service, Operation::Download { dataset, format, sample }).await
 }
 
 /// Compute a variogram, and fit a kernel to it
-#[utoipa::path(post, path = "/v1/datasets/{id}/variogram", tag = "datasets", params(("id" = String, Path)), request_body = VariogramRequest,
+#[utoipa::path(post, path = "/v1/datasets/{id}/variogram", tag = "datasets", params(("id" = String, Path)),
+    request_body = VariogramRequest,
     responses((status = 200, description = "The variogram", body = VariogramReply)))]
 async fn variogram(State(service): App, Path(id): Path<String>, posted: Posted) -> Result<Response> {
     posted.submit(&service, Operation::Variogram { dataset: service.resolve(Kind::Dataset, &id).await? }).await

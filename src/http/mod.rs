@@ -22,7 +22,8 @@ use std::sync::Arc;
 
 use axum::body::HttpBody;
 use axum::extract::Request;
-use axum::http::{HeaderValue, Method, Response, Version, header};
+use axum::http::header::AsHeaderName;
+use axum::http::{HeaderMap, HeaderValue, Method, Response, Version, header};
 use axum::{Router, middleware};
 use tower_http::CompressionLevel;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -43,6 +44,10 @@ use crate::service::{Role, Service};
 
 type App = axum::extract::State<Arc<Service>>;
 type Routes = OpenApiRouter<Arc<Service>>;
+
+fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
 
 fn resources() -> Routes {
     datasets::routes().merge(models::routes()).merge(names::routes()).merge(tiles::routes()).merge(jobs::routes())

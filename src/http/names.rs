@@ -17,7 +17,8 @@ pub fn routes() -> Routes {
 /// Promote a model, or roll back
 ///
 /// The name then stands for the model, which becomes one of its versions. If `if_current` does not hold, the reply is 409.
-#[utoipa::path(put, path = "/v1/names/{name}", tag = "models", params(("name" = String, Path)), request_body = Promotion,
+#[utoipa::path(put, path = "/v1/names/{name}", tag = "models", params(("name" = String, Path)),
+    request_body = Promotion,
     responses((status = 200, description = "The model that the name now stands for", body = ModelReply)))]
 async fn promote(State(service): App, Path(name): Path<String>, posted: Posted) -> Result<Response> {
     let id = service.promote(&name, posted.small_json()?).await?;

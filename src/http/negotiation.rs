@@ -1,10 +1,13 @@
 //! The format of a reply: from the query, or else from `Accept`.
 
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{FromRequestParts, Query};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::access::header_text;
+use super::header_text;
 use crate::wire::Format;
 
 #[derive(Deserialize, IntoParams)]
@@ -13,7 +16,15 @@ use crate::wire::Format;
 pub struct FormatQuery {
     /// Comes before the `Accept` header. `geotiff` and `png` need a grid.
     #[param(inline)]
-    pub format: Option<Format>,
+    format: Option<Format>,
+}
+
+impl<S: Sync + Send> FromRequestParts<S> for Format {
+    type Rejection = QueryRejection;
+
+    async fn from_request_parts(head: &mut Parts, _: &S) -> Result<Self, QueryRejection> {
+        Query::try_from_uri(&head.uri).map(|Query(FormatQuery { format })| chosen(format, &head.headers))
+    }
 }
 
 /// JSON, unless something else that we write is preferred.

@@ -4,14 +4,12 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use axum::extract::{MatchedPath, Request};
-use axum::http::{HeaderName, Method};
 use axum::middleware::Next;
 use axum::response::Response;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use tracing::Instrument;
 
-use super::access::header_text;
-use super::reply;
+use super::{header_text, reply};
 
 /// Requests quicker than this that change nothing are logged at the debug level: there may be thousands a second.
 const NOTABLE: Duration = Duration::from_millis(100);
@@ -36,7 +34,7 @@ pub fn recorder() -> &'static PrometheusHandle {
 pub async fn observe(request: Request, next: Next) -> Response {
     let (since, uri, method) = (Instant::now(), request.uri().clone(), request.method().clone());
     let route = request.extensions().get::<MatchedPath>().map_or("unknown", MatchedPath::as_str).to_owned();
-    let id = header_text(request.headers(), HeaderName::from_static("x-request-id"));
+    let id = header_text(request.headers(), "x-request-id");
     let span = tracing::info_span!("request", id, %method, path = uri.path());
     let response = reply::as_problem(next.run(request).instrument(span.clone()).await).await;
     let (status, elapsed) = (response.status().as_u16(), since.elapsed());
@@ -45,11 +43,9 @@ pub async fn observe(request: Request, next: Next) -> Response {
         _ => tracing::info!(status, ?elapsed),
     });
     // Labels come from closed sets, so that no caller can add series.
-    let method = [Method::GET, Method::POST, Method::DELETE]
-        .iter()
-        .position(|known| *known == method)
-        .map_or("other", |index| ["GET", "POST", "DELETE"][index]);
-    metrics::counter!("kriged_requests_total", "route" => route.clone(), "method" => method, "status" => status.to_string()).increment(1);
+    let method = ["GET", "POST", "PUT", "DELETE"].into_iter().find(|known| method == *known).unwrap_or("other");
+    let labels = [("route", route.clone()), ("method", method.into()), ("status", status.to_string())];
+    metrics::counter!("kriged_requests_total", &labels).increment(1);
     metrics::histogram!("kriged_request_seconds", "route" => route).record(elapsed);
     response
 }

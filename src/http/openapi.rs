@@ -1,21 +1,21 @@
 //! `openapi.yaml`: the routes' own descriptions, plus the rules that hold for all of them.
 
-use utoipa::OpenApi;
-use utoipa::PartialSchema;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::schema::{AnyOfBuilder, ArrayBuilder, OneOf, Schema};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{
     Content, KnownFormat, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, SchemaFormat, Server, Type,
 };
+use utoipa::{OpenApi, PartialSchema};
 
 use super::{Routes, probes, resources, tiles};
 use crate::wire::{Failure, Format, Job};
 
 #[derive(OpenApi)]
 #[openapi(
-    info(description = "Gaussian-process regression and kriging. A request that computes waits up to 30 s for its result, \
-        and then answers 202 with a job. Errors are RFC 9457 problem details. A key is needed only if the server has any."),
+    info(description = "Gaussian-process regression and kriging. A request that computes waits up to 30 s for its \
+        result, and then answers 202 with a job. Errors are RFC 9457 problem details. A key is needed only if the \
+        server has any."),
     components(schemas(Failure, Job)),
     security((), ("key" = [])),
 )]

@@ -5,15 +5,14 @@ use std::time::Duration;
 
 use axum::extract::{FromRequest, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, header};
+use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use bytes::Bytes;
 use bytesize::ByteSize;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
-use super::access::header_text;
-use super::reply;
+use super::{header_text, reply};
 use crate::ops::Operation;
 use crate::service::{Service, Share, Submission};
 use crate::store::Kind;
@@ -61,7 +60,7 @@ pub fn wait(headers: &HeaderMap) -> Option<Duration> {
 impl Posted {
     /// All but the body.
     fn of(head: &Parts) -> Result<Self> {
-        let key = header_text(&head.headers, HeaderName::from_static("idempotency-key"));
+        let key = header_text(&head.headers, "idempotency-key");
         if key.is_some_and(|key| !(1..=255).contains(&key.len())) {
             return Err(Failure::new(Code::MalformedRequest, "an Idempotency-Key has from 1 to 255 ASCII characters"));
         }

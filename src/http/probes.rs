@@ -26,13 +26,15 @@ struct Health {
 const HEALTHY: Json<Health> = Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") });
 
 /// Whether the process is alive
-#[utoipa::path(get, path = "/healthz", tag = "service", security(()), responses((status = 200, description = "It is", body = Health)))]
+#[utoipa::path(get, path = "/healthz", tag = "service", security(()),
+    responses((status = 200, description = "It is", body = Health)))]
 async fn healthz() -> Json<Health> {
     HEALTHY
 }
 
 /// Whether the database answers and takes writes
-#[utoipa::path(get, path = "/readyz", tag = "service", security(()), responses((status = 200, description = "It does", body = Health)))]
+#[utoipa::path(get, path = "/readyz", tag = "service", security(()),
+    responses((status = 200, description = "It does", body = Health)))]
 async fn readyz(State(service): App) -> Result<Json<Health>> {
     service.store.check().await.map(|()| HEALTHY)
 }

@@ -8,8 +8,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use utoipa_axum::routes;
 
-use super::access::header_text;
-use super::{App, Routes, reply};
+use super::{App, Routes, header_text, reply};
 use crate::geo::Tile;
 use crate::ops::Operation;
 use crate::service::Submission;
@@ -29,8 +28,12 @@ pub fn routes() -> Routes {
 ///
 /// For Leaflet, MapLibre and QGIS. The header `Kriged-Range` gives the ends of the colour scale.
 #[utoipa::path(get, path = "/v1/models/{id}/tiles/{z}/{x}/{y}", tag = "models",
-    params(("id" = String, Path, example = "glacier"), ("z" = u32, Path, example = 5), ("x" = u32, Path, example = 12), ("y" = u32, Path, example = 7), TileStyle),
-    responses((status = 200, description = "256 × 256 pixels, in viridis", content_type = "image/png"), (status = 304, description = "The `ETag` still holds")))]
+    params(
+        ("id" = String, Path, example = "glacier"),
+        ("z" = u32, Path, example = 5), ("x" = u32, Path, example = 12), ("y" = u32, Path, example = 7), TileStyle),
+    responses(
+        (status = 200, description = "256 × 256 pixels, in viridis", content_type = "image/png"),
+        (status = 304, description = "The `ETag` still holds")))]
 async fn get_tile(
     State(service): App,
     Path((id, z, x, y)): Path<(String, u32, u32, String)>,
