@@ -6,18 +6,22 @@ use flate2::bufread::MultiGzDecoder;
 use rayon::prelude::*;
 use zip::ZipArchive;
 
-use super::TableError;
 use super::error::choose;
+use super::{FILE_FORMATS, TableError};
 
 pub const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 const MAX_MEMBERS: usize = 10_000;
+
 /// The first group that an archive has is its data, so that notes beside a map are passed over.
-const EXTENSIONS: [&[&str]; 3] = [
-    &["shp", "gpkg", "geojson", "parquet", "tif", "tiff", "asc"],
-    &["csv", "tsv", "dat", "xyz", "gslib", "xlsx", "ods", "jsonl", "ndjson", "arrow", "feather"],
-    &["json", "txt", "out"],
-];
+fn extensions() -> [Vec<&'static str>; 3] {
+    let listed = FILE_FORMATS.iter().flat_map(|format| format.extensions).copied();
+    [
+        listed.chain(["shp", "geojson"]).collect(),
+        vec!["csv", "tsv", "dat", "xyz", "gslib", "xlsx", "ods", "jsonl", "ndjson", "arrow", "feather"],
+        vec!["json", "txt", "out"],
+    ]
+}
 
 /// More than `most` if it is too large.
 pub fn gzip_size(file: &[u8], most: u64) -> Result<u64, TableError> {
@@ -65,6 +69,11 @@ impl<'a> Zip<'a> {
         self.names[member].rsplit_once('.').is_some_and(|(_, own)| own.eq_ignore_ascii_case(extension))
     }
 
+    fn has_layers(&self, member: usize) -> bool {
+        let mut layered = FILE_FORMATS.iter().filter(|format| format.has_layers).flat_map(|format| format.extensions);
+        layered.any(|extension| self.has_extension(member, extension))
+    }
+
     /// The member of the same name with another extension.
     pub fn beside(&self, member: usize, extension: &str) -> Option<usize> {
         self.find(&format!("{}.{extension}", self.names[member].rsplit_once('.')?.0))
@@ -78,13 +87,14 @@ impl<'a> Zip<'a> {
             let is_data = |&member: &usize| extensions.iter().any(|extension| self.has_extension(member, extension));
             self.all().into_iter().filter(is_shown).filter(is_data).collect()
         };
-        let usual = EXTENSIONS.iter().map(|group| with(group)).find(|members| !members.is_empty()).unwrap_or_default();
+        let usual =
+            extensions().iter().map(|group| with(group)).find(|members| !members.is_empty()).unwrap_or_default();
         if let [only] = usual[..]
-            && (layer.is_none() || self.has_extension(only, "gpkg"))
+            && (layer.is_none() || self.has_layers(only))
         {
             return Ok((only, false));
         }
-        let members = if layer.is_some() { with(&EXTENSIONS.concat()) } else { usual };
+        let members = if layer.is_some() { with(&extensions().concat()) } else { usual };
         let stem = |&member: &usize| self.names[member].rsplit('/').next()?.rsplit_once('.').map(|(stem, _)| stem);
         let is_unique = |member: &usize| members.iter().filter(|other| stem(other) == stem(member)).count() == 1;
         let label = |member: &usize| stem(member).filter(|_| is_unique(member)).unwrap_or(&self.names[*member]);

@@ -45,9 +45,9 @@ impl Raw {
 }
 
 /// The bytes that a table may still take. Formats can repeat one long text, or one row, without end.
-pub struct Allowance(u64);
+pub struct Headroom(u64);
 
-impl Allowance {
+impl Headroom {
     /// For a file that unpacks to so many bytes.
     pub fn of(unpacked: u64) -> Self {
         Self(unpacked.saturating_mul(4).saturating_add(16 << 20))

@@ -9,17 +9,20 @@ use bytesize::ByteSize;
 use super::dataset::refusal;
 use super::{Context, Dataset, Outcome, only_for, reading_cost};
 use crate::formats::archive::{self, Zip};
-use crate::formats::gis::{geojson, geopackage, shapefile};
+use crate::formats::gis::{geojson, shapefile};
 use crate::formats::json::{self, Records};
-use crate::formats::raster::{ascii, geotiff};
 use crate::formats::workbook::Workbook;
-use crate::formats::{Allowance, Raw, TableError, Values, arrow, delimited};
+use crate::formats::{FILE_FORMATS, Headroom, Raw, TableError, Values, delimited, text_start};
 use crate::gp::solver::Cost;
 use crate::wire::{self, Code, DatasetOptions, Failure, Result, limits};
 
 /// Such as a zip archive that holds a workbook, and was then gzipped.
 const MAX_WRAPPINGS: usize = 2;
-const OLD_OFFICE_MAGIC: &[u8] = &[0xd0, 0xcf, 0x11, 0xe0];
+/// The signatures of files that people send, but that cannot be read as they are.
+const UNREAD: [(&[u8], &str); 2] = [
+    (&[0xd0, 0xcf, 0x11, 0xe0], "this is an xls workbook, or one with a password; save it as xlsx or CSV"),
+    (&[0, 0, 0x27, 0x0a], "this is one part of a shapefile; zip it with its dbf and prj files"),
+];
 
 pub fn upload(claims_json: bool, options: &DatasetOptions, body: &Bytes, context: &impl Context) -> Result<Outcome> {
     let reader = Reader { context, claims_json, options: options.clone(), prj: None, wrappings: 0, held: 0 };
@@ -63,8 +66,7 @@ impl<C: Context> Reader<'_, C> {
         Dataset::new(Raw { crs: raw.crs.or(self.prj.clone()), ..raw }.with_distinct_names(), self.options.clone(), "")
     }
 
-    fn read(mut self, file: &Bytes) -> Result<Dataset> {
-        let size = file.len() as u64;
+    fn read(self, file: &Bytes) -> Result<Dataset> {
         if file.starts_with(archive::GZIP_MAGIC) {
             let unpacked = self.measure(file, |most| archive::gzip_size(file, most))?;
             let inner = self.step(unpacking_cost(unpacked), || Ok(archive::gunzip(file, unpacked)?))?;
@@ -74,35 +76,21 @@ impl<C: Context> Reader<'_, C> {
             return self.archive(file);
         }
         only_for(self.options.sheet.is_some(), "/sheet", "a workbook")?;
-        if file.starts_with(geopackage::MAGIC) {
-            let (allowance, layer) = (Allowance::of(size), self.options.layer.take());
-            return self.table(size + 2 * allowance.bytes(), || geopackage::read(file, layer.as_deref(), allowance));
+        let format = FILE_FORMATS.iter().find(|format| (format.recognises)(file));
+        let (layer, has_layers) = (self.options.layer.as_deref(), format.is_some_and(|format| format.has_layers));
+        only_for(layer.is_some() && !has_layers, "/layer", "a GeoPackage or a zip archive")?;
+        if let Some(format) = format {
+            let bytes = self.step(reading_cost(file.len()), || Ok((format.reading_bytes)(file)?))?;
+            return self.table(bytes, || (format.read)(file, layer));
         }
-        only_for(self.options.layer.is_some(), "/layer", "a GeoPackage or a zip archive")?;
-        let is_binary = |magic: &&[u8]| file.starts_with(magic) && (magic.len() > 4 || file.contains(&0));
-        if [arrow::FILE_MAGIC, arrow::STREAM_MAGIC, arrow::PARQUET_MAGIC].iter().any(is_binary) {
-            let unpacked = self.step(reading_cost(file.len()), || Ok(arrow::unpacked_bytes(file)?))?;
-            self.table(unpacked.saturating_mul(8), || arrow::read(file, Allowance::of(unpacked)))
-        } else if geotiff::MAGICS.iter().any(is_binary) {
-            let unpacked = self.step(reading_cost(file.len()), || Ok(geotiff::unpacked_bytes(file)?))?;
-            self.table(size + unpacked, || geotiff::read(file))
-        } else if file.starts_with(OLD_OFFICE_MAGIC) {
-            Err(Failure::new(
-                Code::UnsupportedFormat,
-                "this is an xls workbook, or one with a password; save it as xlsx or CSV",
-            ))
-        } else if file.starts_with(shapefile::MAGIC) {
-            Err(Failure::new(
-                Code::UnsupportedFormat,
-                "this is one part of a shapefile; zip it with its dbf and prj files",
-            ))
-        } else {
-            self.step(reading_cost(file.len()), || self.text(file))
+        match UNREAD.iter().find(|(magic, _)| file.starts_with(magic)) {
+            Some((_, advice)) => Err(Failure::new(Code::UnsupportedFormat, *advice)),
+            None => self.step(reading_cost(file.len()), || self.text(file)),
         }
     }
 
     fn text(&self, file: &[u8]) -> Result<Dataset> {
-        let start = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file).trim_ascii_start();
+        let start = text_start(file);
         let head = String::from_utf8_lossy(&start[..start.len().min(1000)]);
         // Writers put the type, or the first feature, near the start.
         let place = |keys: &[&str]| keys.iter().filter_map(|key| head.find(key)).min().unwrap_or(usize::MAX);
@@ -128,7 +116,6 @@ impl<C: Context> Reader<'_, C> {
             _ if self.claims_json || start.starts_with(b"{") => {
                 return Dataset::from_json(wire::parse(file)?, self.options.clone(), "");
             }
-            _ if ascii::is_grid(start) => ascii::read(start)?,
             _ => return self.delimited(file),
         };
         self.build(raw)
@@ -181,8 +168,8 @@ impl<C: Context> Reader<'_, C> {
             let working = self.step(unpacking_cost(unpacked), || {
                 Ok(zip.check().and_then(|()| workbook.working_bytes(&mut zip, unpacked))?)
             })?;
-            let (allowance, sheet) = (Allowance::of(unpacked), self.options.sheet.as_deref());
-            return self.table(working.saturating_add(allowance.bytes()), || workbook.read(file, sheet, allowance));
+            let (headroom, sheet) = (Headroom::of(unpacked), self.options.sheet.as_deref());
+            return self.table(working.saturating_add(headroom.bytes()), || workbook.read(file, sheet, headroom));
         }
         let (member, took_layer) = zip.data(self.options.layer.as_deref())?;
         self.options.layer.take_if(|_| took_layer);

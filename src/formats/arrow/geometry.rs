@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Schema};
 use serde_json::Value;
 
 use crate::formats::gis::Geometries;
-use crate::formats::{Allowance, TableError};
+use crate::formats::{Headroom, TableError};
 
 pub struct GeometryColumn {
     pub index: usize,
@@ -48,7 +48,7 @@ impl GeometryColumn {
         Some(Self { index, crs, encoding, geometries: Geometries::default() })
     }
 
-    pub fn extend(&mut self, array: &ArrayRef, allowance: &mut Allowance) -> Result<(), TableError> {
+    pub fn extend(&mut self, array: &ArrayRef, headroom: &mut Headroom) -> Result<(), TableError> {
         let unread = || {
             TableError::Malformed(format!("the geometry column does not hold its encoding, `{:.40}`", self.encoding))
         };
@@ -64,7 +64,7 @@ impl GeometryColumn {
                 _ if array.is_null(row) => self.geometries.push_point(&[]),
                 "wkb" => {
                     let bytes = binary(array, row).ok_or_else(unread)?;
-                    allowance.spend(3 * bytes.len())?;
+                    headroom.spend(3 * bytes.len())?;
                     self.geometries.push_wkb(bytes)?
                 }
                 "point" => self.geometries.push_point(&point),

@@ -16,21 +16,31 @@ use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
 use geometry::GeometryColumn;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-pub use size::unpacked_bytes;
+use size::unpacked_bytes;
 pub use write::write;
 
+use super::file::has_magic;
 use super::time::MICROSECONDS_PER_DAY;
-use super::{Allowance, Cell, Cells, MAX_COLUMNS, Raw, TableError};
+use super::{Cell, Cells, FileFormat, Headroom, MAX_COLUMNS, Raw, TableError};
 
-pub const FILE_MAGIC: &[u8] = b"ARROW1";
-pub const STREAM_MAGIC: &[u8] = &[0xff; 4];
-pub const PARQUET_MAGIC: &[u8] = b"PAR1";
+pub const FORMAT: FileFormat = FileFormat {
+    name: "Arrow, Parquet",
+    extensions: &["parquet"],
+    has_layers: false,
+    recognises: |file| has_magic(file, &[FILE_MAGIC, STREAM_MAGIC, PARQUET_MAGIC]),
+    reading_bytes: |file| Ok(unpacked_bytes(file)?.saturating_mul(8)),
+    read: |file, _| read(file, Headroom::of(unpacked_bytes(file)?)),
+};
+
+const FILE_MAGIC: &[u8] = b"ARROW1";
+const STREAM_MAGIC: &[u8] = &[0xff; 4];
+const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 fn malformed(error: impl std::fmt::Display) -> TableError {
     TableError::damaged("file", error)
 }
 
-pub fn read(file: &Bytes, mut allowance: Allowance) -> Result<Raw, TableError> {
+fn read(file: &Bytes, mut headroom: Headroom) -> Result<Raw, TableError> {
     // Parquet's reader drops the schema's metadata, which its builder has.
     let mut whole_schema = None;
     let batches: Box<dyn RecordBatchReader> = match () {
@@ -54,10 +64,10 @@ pub fn read(file: &Bytes, mut allowance: Allowance) -> Result<Raw, TableError> {
         let batch = batch.map_err(malformed)?;
         for (cells, array) in columns.iter_mut().zip(batch.columns()) {
             let Some((cells, cell_at)) = cells.as_mut().zip(cell_reader(array)) else { continue };
-            (0..array.len()).try_for_each(|row| allowance.push(cells, cell_at(row)))?;
+            (0..array.len()).try_for_each(|row| headroom.push(cells, cell_at(row)))?;
         }
         if let Some(geometry) = &mut geometry {
-            geometry.extend(batch.column(geometry.index), &mut allowance)?;
+            geometry.extend(batch.column(geometry.index), &mut headroom)?;
         }
     }
     let (mut raw, frame) = (Raw::default(), pandas::Description::of(&schema));

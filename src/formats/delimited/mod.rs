@@ -54,7 +54,7 @@ pub fn read(bytes: &[u8]) -> Result<Raw, TableError> {
     // DOS ended a file with this letter.
     let text = text.trim_end_matches(['\x1a', '\n', '\r']);
     if text.contains('\0') {
-        let formats = "delimited text, JSON, GeoJSON, Arrow, Parquet, xlsx, ods, a zipped shapefile, GeoPackage, GeoTIFF and ASCII grids";
+        let formats = super::file::names();
         return Err(TableError::Malformed(format!("this is not a text file; the formats are {formats}")));
     }
     let lines = first_lines(text);

@@ -9,9 +9,17 @@ use rusqlite::{Connection, MAIN_DB, Row};
 
 use super::Geometries;
 use crate::formats::error::choose;
-use crate::formats::{Allowance, Cell, Cells, Raw, TableError};
+use crate::formats::{Cell, Cells, FileFormat, Headroom, Raw, TableError};
 
-pub const MAGIC: &[u8] = b"SQLite format 3\0";
+pub const FORMAT: FileFormat = FileFormat {
+    name: "GeoPackage",
+    extensions: &["gpkg"],
+    has_layers: true,
+    recognises: |file| file.starts_with(b"SQLite format 3\0"),
+    reading_bytes: |file| Ok(file.len() as u64 + 2 * Headroom::of(file.len() as u64).bytes()),
+    read: |file, layer| read(file, layer, Headroom::of(file.len() as u64)),
+};
+
 /// Where the header names its journal. A database in memory cannot have a write-ahead log.
 const JOURNAL: usize = 18;
 
@@ -27,11 +35,11 @@ fn quoted(name: &str) -> String {
 
 struct Package {
     database: Connection,
-    allowance: Allowance,
+    headroom: Headroom,
 }
 
 impl Package {
-    fn open(file: &[u8], allowance: Allowance) -> Result<Self, TableError> {
+    fn open(file: &[u8], headroom: Headroom) -> Result<Self, TableError> {
         let mut database = Connection::open_in_memory()?;
         database.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
         for feature in [
@@ -45,12 +53,13 @@ impl Package {
         let (head, rest) =
             file.split_at_checked(JOURNAL + 2).ok_or_else(|| TableError::damaged("GeoPackage", "no header"))?;
         database.deserialize_read_exact(MAIN_DB, head[..JOURNAL].chain(&[1, 1][..]).chain(rest), file.len(), true)?;
-        Ok(Self { database, allowance })
+        Ok(Self { database, headroom })
     }
 
     /// Those that are stored, each with whether it is the key. None if this is no plain table.
     fn columns(&self, table: &str) -> Result<Vec<(String, bool)>, TableError> {
-        let is_plain = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1 COLLATE NOCASE AND sql LIKE 'CREATE TABLE %'";
+        let is_plain = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1 COLLATE NOCASE
+                        AND sql LIKE 'CREATE TABLE %'";
         if !self.database.prepare(is_plain)?.exists([table])? {
             return Ok(Vec::new());
         }
@@ -84,7 +93,7 @@ impl Package {
         while let Some(row) = rows.next()? {
             for index in 0..wanted.len() {
                 // A corner takes more room as text.
-                self.allowance.spend(match row.get_ref(index)? {
+                self.headroom.spend(match row.get_ref(index)? {
                     ValueRef::Text(text) => 8 + text.len(),
                     ValueRef::Blob(blob) => 3 * blob.len(),
                     _ => 8,
@@ -120,8 +129,8 @@ impl Package {
     }
 }
 
-pub fn read(file: &[u8], layer: Option<&str>, allowance: Allowance) -> Result<Raw, TableError> {
-    let (mut package, mut layers) = (Package::open(file, allowance)?, Vec::<(String, bool)>::new());
+fn read(file: &[u8], layer: Option<&str>, headroom: Headroom) -> Result<Raw, TableError> {
+    let (mut package, mut layers) = (Package::open(file, headroom)?, Vec::<(String, bool)>::new());
     package.scan("gpkg_contents", &["table_name", "data_type"], |row| {
         let kind: String = row.get(1)?;
         if ["features", "attributes", "aspatial"].contains(&&*kind) {

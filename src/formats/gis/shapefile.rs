@@ -13,7 +13,6 @@ use super::{Geometries, Rings};
 use crate::formats::{Cell, Cells, Raw, TableError};
 use crate::geo::Extent;
 
-pub const MAGIC: &[u8] = &[0, 0, 0x27, 0x0a];
 /// In the header of the attributes: where their rows start, and how long each is.
 const ROW_LAYOUT: [usize; 2] = [8, 10];
 

@@ -5,10 +5,19 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use crate::formats::delimited::pieces;
-use crate::formats::{Cells, Decimal, Notation, Raw, TableError};
+use crate::formats::{Cells, Decimal, FileFormat, Notation, Raw, TableError, text_start};
 use crate::geo::Grid;
 
-pub fn is_grid(text: &[u8]) -> bool {
+pub const FORMAT: FileFormat = FileFormat {
+    name: "ASCII grids",
+    extensions: &["asc"],
+    has_layers: false,
+    recognises: |file| is_grid(text_start(file)),
+    reading_bytes: |file| Ok(8 * file.len() as u64),
+    read: |file, _| read(text_start(file)),
+};
+
+fn is_grid(text: &[u8]) -> bool {
     let start = String::from_utf8_lossy(&text[..text.len().min(200)]).to_lowercase();
     let words: Vec<&str> = start.split_whitespace().take(3).collect();
     matches!(words[..], ["ncols", _, "nrows"] | ["nrows", _, "ncols"])
@@ -24,7 +33,7 @@ fn number(word: &str) -> Result<f64, TableError> {
     Notation::Number(decimal).read(word).ok_or_else(|| damaged(format!("`{word:.40}` is no number")))
 }
 
-pub fn read(text: &[u8]) -> Result<Raw, TableError> {
+fn read(text: &[u8]) -> Result<Raw, TableError> {
     let (mut rest, mut header) = (std::str::from_utf8(text).map_err(damaged)?, HashMap::new());
     let blank = |letter: char| letter.is_ascii_whitespace();
     while let Some((key, after)) =

@@ -2,14 +2,22 @@
 
 use rayon::prelude::*;
 use tiff::TiffError;
-
 use tiff::tags::Tag;
 
 use super::georeference::{self, Georeference};
 use super::image::{Image, Layout, bands, open};
-use crate::formats::{Cells, Raw, TableError};
+use crate::formats::file::has_magic;
+use crate::formats::{Cells, FileFormat, Raw, TableError};
 
-pub const MAGICS: [&[u8]; 4] = [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"];
+pub const FORMAT: FileFormat = FileFormat {
+    name: "GeoTIFF",
+    extensions: &["tif", "tiff"],
+    has_layers: false,
+    recognises: |file| has_magic(file, &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]),
+    reading_bytes: |file| Ok(file.len() as u64 + unpacked_bytes(file)?),
+    read: |file, _| read(file),
+};
+
 /// The kind of a subfile that marks which cells of the full image hold data.
 const MASK: u32 = 4;
 /// Overviews and their masks stay well below this.
@@ -26,8 +34,7 @@ impl From<TiffError> for TableError {
     }
 }
 
-/// The memory that reading it takes.
-pub fn unpacked_bytes(file: &[u8]) -> Result<u64, TableError> {
+fn unpacked_bytes(file: &[u8]) -> Result<u64, TableError> {
     let mut image = open(file, 0)?;
     let (own, mask) = (Layout::of(&mut image)?, find_mask(&mut image));
     Ok(own.bytes() + if mask.is_some() { Layout::of(&mut image)?.bytes() } else { 0 })
@@ -45,7 +52,7 @@ fn find_mask(image: &mut Image) -> Option<usize> {
     None
 }
 
-pub fn read(file: &[u8]) -> Result<Raw, TableError> {
+fn read(file: &[u8]) -> Result<Raw, TableError> {
     let mut image = open(file, 0)?;
     let Layout { rows, columns, bits, .. } = Layout::of(&mut image)?;
     let Georeference { grid, starts_in_the_south, crs } = Georeference::of(&mut image, rows, columns)?;

@@ -10,7 +10,7 @@ use sheet::Sheet;
 
 use super::archive::Zip;
 use super::error::choose;
-use super::{Allowance, Cells, Raw, TableError};
+use super::{Cells, Headroom, Raw, TableError};
 
 #[derive(Clone, Copy)]
 pub enum Workbook {
@@ -36,13 +36,13 @@ impl Workbook {
         }
     }
 
-    pub fn read(self, file: &[u8], wanted: Option<&str>, mut allowance: Allowance) -> Result<Raw, TableError> {
+    pub fn read(self, file: &[u8], wanted: Option<&str>, mut headroom: Headroom) -> Result<Raw, TableError> {
         match self {
             Self::Xlsx => {
                 let mut book = Xlsx::new(Cursor::new(file)).map_err(damaged)?;
                 first_table(book.sheets_metadata().to_vec(), wanted, |name| {
                     let (mut cells, mut sheet) =
-                        (book.worksheet_cells_reader(name).map_err(damaged)?, Sheet::new(&mut allowance));
+                        (book.worksheet_cells_reader(name).map_err(damaged)?, Sheet::new(&mut headroom));
                     while let Some(cell) = cells.next_cell().map_err(damaged)? {
                         let (row, column) = cell.get_position();
                         sheet.push(row as usize, column as usize, Data::from(cell.get_value().clone()))?;
@@ -53,7 +53,7 @@ impl Workbook {
             Self::Ods => {
                 let mut book = Ods::new(Cursor::new(file)).map_err(damaged)?;
                 first_table(book.sheets_metadata().to_vec(), wanted, |name| {
-                    let (range, mut sheet) = (book.worksheet_range(name).map_err(damaged)?, Sheet::new(&mut allowance));
+                    let (range, mut sheet) = (book.worksheet_range(name).map_err(damaged)?, Sheet::new(&mut headroom));
                     range.used_cells().try_for_each(|(row, column, cell)| sheet.push(row, column, cell.clone()))?;
                     sheet.finish()
                 })

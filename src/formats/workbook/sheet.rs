@@ -3,7 +3,7 @@
 use calamine::Data;
 
 use crate::formats::header::{self, Header, Line, SAMPLE};
-use crate::formats::{Allowance, Cell, Cells, Decimal, MAX_COLUMNS, Notation, Raw, TableError, Texts, format_number};
+use crate::formats::{Cell, Cells, Decimal, Headroom, MAX_COLUMNS, Notation, Raw, TableError, Texts, format_number};
 
 /// A row that holds anything.
 #[derive(Default)]
@@ -13,7 +13,7 @@ struct Row {
 }
 
 pub struct Sheet<'a> {
-    allowance: &'a mut Allowance,
+    headroom: &'a mut Headroom,
     /// The first rows until the header is known, and then those that may be a footer. The last is still being read.
     pending: Vec<Row>,
     /// The columns to the left of the table, once the header is known.
@@ -36,15 +36,15 @@ fn text(cell: &Data) -> String {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(allowance: &'a mut Allowance) -> Self {
-        Self { allowance, pending: Vec::new(), margin: None, raw: Raw::default(), has_numbers: Vec::new() }
+    pub fn new(headroom: &'a mut Headroom) -> Self {
+        Self { headroom, pending: Vec::new(), margin: None, raw: Raw::default(), has_numbers: Vec::new() }
     }
 
     pub fn push(&mut self, number: usize, column: usize, cell: Data) -> Result<(), TableError> {
         match &cell {
             Data::Empty => return Ok(()),
             Data::String(text) if text.trim().is_empty() => return Ok(()),
-            Data::String(text) => self.allowance.spend(text.len())?,
+            Data::String(text) => self.headroom.spend(text.len())?,
             _ => {}
         }
         if column >= 2 * MAX_COLUMNS {
@@ -57,7 +57,7 @@ impl<'a> Sheet<'a> {
             self.pending.push(Row { number, cells: Vec::new() });
         }
         let cells = &mut self.pending.last_mut().expect("a row was just begun").cells;
-        self.allowance.spend(16 * (column + 1).saturating_sub(cells.len()))?;
+        self.headroom.spend(16 * (column + 1).saturating_sub(cells.len()))?;
         cells.resize(cells.len().max(column + 1), Data::Empty);
         cells[column] = cell;
         Ok(())
@@ -135,7 +135,7 @@ impl<'a> Sheet<'a> {
             }
             let row = cells.iter().skip(margin).chain(std::iter::repeat(&Data::Empty));
             for (((_, column), has_numbers), cell) in self.raw.columns.iter_mut().zip(&mut self.has_numbers).zip(row) {
-                self.allowance.spend(8)?;
+                self.headroom.spend(8)?;
                 *has_numbers |= matches!(cell, Data::Float(_));
                 match *cell {
                     Data::Float(number) => column.push_number(number),
