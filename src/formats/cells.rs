@@ -11,6 +11,14 @@ pub struct Texts {
     pub(super) ends: Vec<u64>,
 }
 
+impl<T: AsRef<str>> FromIterator<T> for Texts {
+    fn from_iter<I: IntoIterator<Item = T>>(cells: I) -> Self {
+        let mut texts = Self::default();
+        cells.into_iter().for_each(|cell| texts.push(cell.as_ref()));
+        texts
+    }
+}
+
 impl Texts {
     pub fn push(&mut self, text: &str) {
         self.joined.push_str(text);

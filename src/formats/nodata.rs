@@ -2,7 +2,7 @@
 
 use foldhash::{HashSet, HashSetExt};
 
-use super::{Cells, Texts, is_missing, plain_number};
+use super::{Cells, is_missing, plain_number};
 
 /// The largest and smallest of single and double precision, Surfer's blank and netCDF's fill, however they are rounded.
 const HUGE_CODES: [(f64, f64); 4] = [(3.4e38, 3.403e38), (1.79e308, f64::MAX), (1.7e38, 1.702e38), (9.96e36, 9.97e36)];
@@ -42,11 +42,8 @@ impl Nodata {
         let (Cells::Texts(texts), false) = (&cells, self.words.iter().all(|word| is_missing(word))) else {
             return cells;
         };
-        let mut kept = Texts::default();
-        for text in texts.iter() {
-            kept.push(if self.words.iter().any(|word| word.eq_ignore_ascii_case(text)) { "" } else { text });
-        }
-        Cells::Texts(kept)
+        let is_marker = |text: &str| self.words.iter().any(|word| word.eq_ignore_ascii_case(text));
+        Cells::Texts(texts.iter().map(|text| if is_marker(text) { "" } else { text }).collect())
     }
 
     pub fn blank(&self, column: &str, numbers: &mut [f64]) -> Option<Coded> {

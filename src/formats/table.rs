@@ -50,12 +50,7 @@ fn joined<T>(mut first: Vec<T>, second: Vec<T>) -> Vec<T> {
 
 impl Values {
     fn into_texts(self, rows: usize) -> Texts {
-        if let Self::Text(texts) = self {
-            return texts;
-        }
-        let mut texts = Texts::default();
-        (0..rows).for_each(|row| texts.push(&self.get(row).text()));
-        texts
+        if let Self::Text(texts) = self { texts } else { (0..rows).map(|row| self.get(row).text()).collect() }
     }
 
     pub fn get(&self, row: usize) -> Cell<'_> {
@@ -72,7 +67,6 @@ impl Values {
 }
 
 /// What settles cells that could be read in more than one way.
-#[derive(Default)]
 pub struct Hints {
     /// Those that the user named.
     pub notations: Vec<Notation>,
@@ -102,11 +96,7 @@ impl Column {
                 rows.map(|row| row.map_or(Censoring::Exact, |row| sides[row])).collect(),
             ),
             Values::Time(days) => Values::Time(pick(days)),
-            Values::Text(texts) => {
-                let mut kept = Texts::default();
-                rows.for_each(|row| kept.push(row.map_or("", |row| texts.get(row))));
-                Values::Text(kept)
-            }
+            Values::Text(texts) => Values::Text(rows.map(|row| row.map_or("", |row| texts.get(row))).collect()),
         };
         Self { name: self.name.clone(), values }
     }

@@ -40,6 +40,11 @@ impl Frame {
         self.leading_axes(input)..self.leading_axes(input + 1)
     }
 
+    /// On the sphere, the two coordinates share three axes.
+    pub fn axes_moved_by(&self, input: usize) -> Range<usize> {
+        if self.is_spherical() && input < 2 { 0..3 } else { self.axes_of(input) }
+    }
+
     /// `inputs` holds a list for each input. `source` is the CRS that they are in, if not this frame's.
     pub fn embed(&self, mut inputs: Vec<Vec<f64>>, source: Option<&Crs>) -> Result<Points, Misplaced> {
         let (Some(crs), [xs, ys, ..]) = (&self.crs, &mut inputs[..]) else { return Ok(Points::from_axes(&inputs)) };

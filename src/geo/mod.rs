@@ -19,7 +19,7 @@ mod wkt;
 
 pub use crs::Crs;
 pub use extent::Extent;
-pub use frame::{Frame, Misplaced};
+pub use frame::Frame;
 pub use grid::Grid;
 pub use mask::Mask;
 pub use outlines::{Label, Outlines};

@@ -13,7 +13,7 @@ pub struct Tile {
 
 impl Tile {
     pub const SIDE: usize = 256;
-    pub const MAX_ZOOM: u32 = 30;
+    const MAX_ZOOM: u32 = 30;
 
     pub fn new(zoom: u32, x: u32, y: u32) -> Option<Self> {
         (zoom <= Self::MAX_ZOOM && x.max(y) >> zoom == 0).then_some(Self { zoom, x, y })

@@ -21,8 +21,8 @@ const FOREIGN: [(Bearing, &str); 2] = [
     (
         Bearing::Longitude,
         "länge laenge lange längengrad laengengrad geolaenge geolänge longitud longitudine lengte lengtegraad \
-        længde længdegrad laengde lengde lengdegrad längd pituusaste długość dlugosc délka delka hosszúság boylam bujur \
-        долгота довгота 经度 經度 経度 경도",
+        længde længdegrad laengde lengde lengdegrad längd pituusaste długość dlugosc délka delka hosszúság boylam \
+        bujur долгота довгота 经度 經度 経度 경도",
     ),
     (
         Bearing::Latitude,
@@ -42,16 +42,16 @@ fn foreign_bearing(name: &str) -> Option<Bearing> {
     found.filter(|_| !words.iter().any(|word| LENGTH_UNITS.contains(&&**word))).map(|(bearing, _)| *bearing)
 }
 
+fn is_within(dataset: &Dataset, name: &str, most: f64) -> bool {
+    dataset.table.numbers(name).is_ok_and(|values| !values.iter().any(|value| value.abs() > most))
+}
+
 /// Of each input. Names in other languages count only as a pair whose values are degrees.
 fn bearings(dataset: &Dataset, inputs: &[String]) -> Vec<Bearing> {
     let fitting = |name: &String| {
         let bearing = foreign_bearing(name)?;
         let most = if bearing == Bearing::Longitude { 360.0 } else { 90.0 };
-        dataset
-            .table
-            .numbers(name)
-            .is_ok_and(|values| !values.iter().any(|value| value.abs() > most))
-            .then_some(bearing)
+        is_within(dataset, name, most).then_some(bearing)
     };
     let all: Vec<Bearing> = inputs.iter().map(|name| fitting(name).unwrap_or_else(|| bearing(name))).collect();
     if DEGREES.iter().all(|wanted| all.contains(wanted)) {
@@ -162,11 +162,9 @@ pub fn frame(spec: &ModelSpec, dataset: &Dataset) -> Result<Frame> {
             r#"the inputs are named like longitude and latitude, so the unit of the kernel's length is ambiguous; give `"crs": "EPSG:4326"` for metres, or `"crs": "none"` for degrees"#,
         ));
     }
-    let is_small =
-        |name: &String| dataset.table.numbers(name).is_ok_and(|values| !values.iter().any(|value| value.abs() > 360.0));
     if let Some(projected) = dataset.crs.as_ref().filter(|crs| !crs.is_geographic())
         && are_named_as_degrees(dataset, &spec.inputs)
-        && spec.inputs[..2].iter().all(is_small)
+        && spec.inputs[..2].iter().all(|name| is_within(dataset, name, 360.0))
     {
         let detail = format!(
             "the inputs hold degrees, but the dataset's `crs` is {projected}, which is projected; use its projected columns"

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use super::outcome::{self, Body};
 use super::{Context, Outcome, coordinates, export};
 use crate::formats::{
-    self, Cell, Coded, Column, Hints, Nodata, Notation, Raw, Table, TableError, Texts, Values, format_number,
+    self, Cell, Coded, Column, Hints, Nodata, Notation, Raw, Table, TableError, Values, format_number,
 };
 use crate::geo::{Crs, Grid};
 use crate::gp::solver::Cost;
@@ -16,7 +16,7 @@ use crate::wire::{
 };
 
 /// Of each kind.
-const MAX_WARNINGS: usize = 20;
+pub(super) const MAX_WARNINGS: usize = 20;
 
 pub struct Dataset {
     pub reply: DatasetReply,
@@ -64,13 +64,9 @@ impl Dataset {
         }));
         let markers = options.nodata.as_ref().map_or(&[][..], Markers::list);
         limits::within(markers.len(), 0, limits::LISTED_VALUES, "markers", &format!("{at}/nodata"))?;
+        let notations = options.decimal.map(Notation::Number).into_iter().chain(options.dates.map(Notation::Time));
         let hints = Hints {
-            notations: options
-                .decimal
-                .map(Notation::Number)
-                .into_iter()
-                .chain(options.dates.map(Notation::Time))
-                .collect(),
+            notations: notations.collect(),
             separator: raw.separator,
             nodata: Nodata::new(markers.iter().map(|marker| marker.cell().text())),
         };
@@ -115,16 +111,6 @@ impl Dataset {
         Ok(Self { crs: coordinates::parse(reply.crs.as_deref(), "")?, table, reply, picked: None, segments })
     }
 
-    /// The same, over the columns of a model. A category's name takes the room of a few numbers.
-    pub(super) fn model_pass_cost(&self, spec: &ModelSpec) -> Cost {
-        let predictors = (spec.inputs.len() + spec.mean.covariates.len()).min(2 * limits::INPUTS);
-        let is_text = |name: &&String| {
-            self.table.column(name).is_ok_and(|column| matches!(column.values, formats::Values::Text(_)))
-        };
-        let texts = spec.inputs.iter().chain(&spec.mean.covariates).take(predictors).filter(is_text).count();
-        self.pass_cost((predictors + 2) * spec.target.names().len().clamp(1, limits::VARIATES) + 4 * texts)
-    }
-
     /// Of work that passes over some of the columns a few times.
     pub(super) fn pass_cost(&self, columns: usize) -> Cost {
         let cells = self.table.rows * columns;
@@ -132,6 +118,15 @@ impl Dataset {
             flops: 2000.0 * cells as f64,
             bytes: 48 * cells as u64 + self.picked.as_ref().map_or(0, |_| self.table.bytes()),
         }
+    }
+
+    /// The same, over the columns of a model. A category's name takes the room of a few numbers.
+    pub(super) fn model_pass_cost(&self, spec: &ModelSpec) -> Cost {
+        let predictors = (spec.inputs.len() + spec.mean.covariates.len()).min(2 * limits::INPUTS);
+        let is_text =
+            |name: &&String| self.table.column(name).is_ok_and(|column| matches!(column.values, Values::Text(_)));
+        let texts = spec.inputs.iter().chain(&spec.mean.covariates).take(predictors).filter(is_text).count();
+        self.pass_cost((predictors + 2) * spec.target.names().len().clamp(1, limits::VARIATES) + 4 * texts)
     }
 
     pub(super) fn with_table(&self, table: Table) -> Self {
@@ -165,11 +160,11 @@ impl Dataset {
         let Some(width) = summary.and_then(|summary| summary.zero_padded) else {
             return column.picked((0..self.table.rows).map(Some));
         };
-        let mut texts = Texts::default();
-        for cell in (0..self.table.rows).map(|row| column.values.get(row)) {
-            texts.push(&if let Cell::Number(code) = cell { format!("{code:0width$}") } else { cell.text() });
-        }
-        Column { name: column.name.clone(), values: Values::Text(texts) }
+        let texts = (0..self.table.rows).map(|row| match column.values.get(row) {
+            Cell::Number(code) => format!("{code:0width$}"),
+            cell => cell.text(),
+        });
+        Column { name: column.name.clone(), values: Values::Text(texts.collect()) }
     }
 
     /// The columns that `carry` names.

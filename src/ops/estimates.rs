@@ -1,7 +1,7 @@
 //! Predict and simulate.
 
 use super::export::Export;
-use super::gradient::Gradient;
+use super::gradient::Slopes;
 use super::placement::{self, Asked, Placement};
 use super::{Context, Outcome};
 use crate::gp::predict::{self, Wanted};
@@ -12,30 +12,18 @@ use crate::wire::{
 };
 
 pub fn predict(model: &str, format: Format, body: &[u8], context: &impl Context) -> Result<Outcome> {
+    use PredictOutput::{Covariance, Gradient, Mean, Sd, Variance};
     let mut request: PredictRequest = super::parse(body, context)?;
     let inline = placement::inline(&mut request.at, body.len(), context)?;
-    let PredictRequest { quantiles, thresholds, .. } = &request;
+    let PredictRequest { ref at, ref block, ref carry, ref quantiles, ref thresholds, include_noise, .. } = request;
     check_levels(quantiles, thresholds)?;
     let fitted = context.model(model)?;
-    let (variate, include_noise) = (fitted.variate(request.target.as_deref())?, request.include_noise);
-    let (at, block, carry, rasters) =
-        (&request.at, request.block.as_ref(), &request.carry[..], fitted.rasters(context)?);
-    let placement = Placement::new(
-        Asked { at, inline: inline.as_ref(), block, carry, format, variate, include_noise },
-        &fitted,
-        &rasters,
-        context,
-    )?;
-    let usual = &[PredictOutput::Mean, PredictOutput::Sd][..if request.contours.is_some() { 1 } else { 2 }];
-    let outputs = request.outputs.as_deref().unwrap_or(usual);
-    let [mean, sd, variance, covariance, gradient] = [
-        PredictOutput::Mean,
-        PredictOutput::Sd,
-        PredictOutput::Variance,
-        PredictOutput::Covariance,
-        PredictOutput::Gradient,
-    ]
-    .map(|output| outputs.contains(&output));
+    let (variate, rasters) = (fitted.variate(request.target.as_deref())?, fitted.rasters(context)?);
+    let asked = Asked { at, inline: inline.as_ref(), block: block.as_ref(), carry, format, variate, include_noise };
+    let placement = Placement::new(asked, &fitted, &rasters, context)?;
+    let outputs = request.outputs.as_deref().unwrap_or(if request.contours.is_some() { &[Mean] } else { &[Mean, Sd] });
+    let [mean, sd, variance, covariance, gradient] =
+        [Mean, Sd, Variance, Covariance, Gradient].map(|output| outputs.contains(&output));
     let wanted = Wanted { spread: sd || variance, covariance, quantiles, thresholds, include_noise, variate };
     let lists = [mean, sd, variance].map(usize::from).iter().sum::<usize>() + quantiles.len() + thresholds.len();
     let lists =
@@ -45,7 +33,7 @@ pub fn predict(model: &str, format: Format, body: &[u8], context: &impl Context)
     let export = Export { format, contours: request.contours.as_ref(), quantiles, thresholds };
     let writing = writing + export.check(&fitted, &placement, lists)?;
     let slopes =
-        Gradient { fitted: &fitted, rasters: &rasters, wanted: Wanted { include_noise, variate, ..Wanted::default() } };
+        Slopes { fitted: &fitted, rasters: &rasters, wanted: Wanted { include_noise, variate, ..Wanted::default() } };
     let (more, share) = if gradient { (slopes.cost(&placement), 0.5) } else { (Cost::default(), 1.0) };
     let cost = writing + predict::cost(&fitted.model, &placement.targets, &wanted) + more;
     context.compute(cost, || {
@@ -69,7 +57,7 @@ pub fn predict(model: &str, format: Format, body: &[u8], context: &impl Context)
 pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context) -> Result<Outcome> {
     let mut request: SimulateRequest = super::parse(body, context)?;
     let inline = placement::inline(&mut request.at, body.len(), context)?;
-    let SimulateRequest { quantiles, thresholds, .. } = &request;
+    let SimulateRequest { ref at, ref block, ref carry, ref quantiles, ref thresholds, include_noise, .. } = request;
     check_levels(quantiles, thresholds)?;
     let count = limits::within(request.count.unwrap_or(1), 1, limits::DRAWS, "draws", "/count")?;
     let outputs = request.outputs.as_deref().unwrap_or(&[SimulateOutput::Draws]);
@@ -77,22 +65,11 @@ pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context
         [SimulateOutput::Draws, SimulateOutput::Mean, SimulateOutput::Sd].map(|output| outputs.contains(&output));
     limits::within(count, 1 + usize::from(sd), limits::DRAWS, "draws for an sd", "/count")?;
     let fitted = context.model(model)?;
-    let (variate, include_noise) = (fitted.variate(request.target.as_deref())?, request.include_noise);
-    let (at, block, carry, rasters) =
-        (&request.at, request.block.as_ref(), &request.carry[..], fitted.rasters(context)?);
-    let placement = Placement::new(
-        Asked { at, inline: inline.as_ref(), block, carry, format, variate, include_noise },
-        &fitted,
-        &rasters,
-        context,
-    )?;
-    limits::within(
-        count.saturating_mul(fitted.model.variates() * placement.targets.supports.points.len()),
-        1,
-        limits::DRAWN_VALUES,
-        "drawn values",
-        "/count",
-    )?;
+    let (variate, rasters) = (fitted.variate(request.target.as_deref())?, fitted.rasters(context)?);
+    let asked = Asked { at, inline: inline.as_ref(), block: block.as_ref(), carry, format, variate, include_noise };
+    let placement = Placement::new(asked, &fitted, &rasters, context)?;
+    let drawn = count.saturating_mul(fitted.model.variates() * placement.targets.supports.points.len());
+    limits::within(drawn, 1, limits::DRAWN_VALUES, "drawn values", "/count")?;
     limits::within(count * thresholds.len(), 0, limits::REPLY_NUMBERS, "numbers in `fraction_above`", "/thresholds")?;
     let lists =
         usize::from(mean) + usize::from(sd) + quantiles.len() + thresholds.len() + if keep_draws { count } else { 0 };
@@ -100,14 +77,8 @@ pub fn simulate(model: &str, format: Format, body: &[u8], context: &impl Context
     let export = Export { format, contours: request.contours.as_ref(), quantiles, thresholds };
     let writing = writing + export.check(&fitted, &placement, lists)?;
     let seed = request.seed.unwrap_or_else(super::new_seed);
-    let draws = Draws {
-        count,
-        seed,
-        conditional: request.conditional.unwrap_or(true),
-        include_noise,
-        variate,
-        memory_limit: context.memory_limit(),
-    };
+    let (conditional, memory_limit) = (request.conditional.unwrap_or(true), context.memory_limit());
+    let draws = Draws { count, seed, conditional, include_noise, variate, memory_limit };
     let summaries = Summaries { keep_draws, moments: mean || sd, quantiles, thresholds };
     context.compute(writing + simulate::cost(&fitted.model, &placement.targets, &draws, &summaries), || {
         let found = simulate::simulate(&fitted.model, &placement.targets, &draws, &summaries, context.progress())?;

@@ -15,14 +15,13 @@ use crate::wire::{Failure, Result};
 const EXACT_STEP: f64 = 3e-4;
 const APPROXIMATE_STEP: f64 = 0.02;
 
-pub struct Gradient<'a> {
+pub struct Slopes<'a> {
     pub fitted: &'a Fitted,
     pub rasters: &'a Rasters,
-
     pub wanted: Wanted<'a>,
 }
 
-impl Gradient<'_> {
+impl Slopes<'_> {
     pub fn cost(&self, placement: &Placement) -> Cost {
         let (targets, inputs) = (&placement.targets, self.fitted.rows.frame.inputs);
         let points = targets.supports.points.len();
@@ -44,13 +43,8 @@ impl Gradient<'_> {
             let step = self.step(input);
             let [behind, ahead] = [0, 1].map(|side| -> Result<Vec<f64>> {
                 let targets = self.shifted(placement, input, [-step, step][side])?;
-                Ok(predict::predict(
-                    &self.fitted.model,
-                    &targets,
-                    &self.wanted,
-                    progress.step(2 * input + side, 2 * inputs),
-                )?
-                .means)
+                let progress = progress.step(2 * input + side, 2 * inputs);
+                Ok(predict::predict(&self.fitted.model, &targets, &self.wanted, progress)?.means)
             });
             placement
                 .scatter(ahead?.iter().zip(behind?).map(|(ahead, behind)| (ahead - behind) / (2.0 * step)).collect())
@@ -62,7 +56,7 @@ impl Gradient<'_> {
     fn step(&self, input: usize) -> f64 {
         let (frame, model) = (&self.fitted.rows.frame, &self.fitted.model);
         let (prior, is_angle) = (&model.problem.system.prior, frame.is_spherical() && input < 2);
-        let axes = if is_angle { 0..3 } else { frame.axes_of(input) };
+        let axes = frame.axes_moved_by(input);
         let lengths = prior.kernel.proximity(&prior.points).lengths.into_iter().filter(|(axis, _)| axes.contains(axis));
         let spacing = prior.points.diagonal(axes.clone()) / (prior.points.len() as f64).powf(1.0 / frame.inputs as f64);
         let scales = lengths.map(|(_, length)| length.value).chain([spacing]).filter(|scale| *scale > 1e-100);

@@ -11,6 +11,7 @@ mod fitted;
 mod form;
 mod gradient;
 mod kernel;
+mod names;
 mod outcome;
 mod placement;
 mod rasters;
@@ -29,14 +30,15 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 pub use dataset::Dataset;
-pub use fit::{check_model_name, name_in};
 pub use fitted::{Fitted, StoredModel};
+pub use names::{check_model_name, name_in};
+use names::{check_name, is_model_name};
 pub use outcome::{Body, Outcome};
 
 use crate::geo::Tile;
 use crate::gp::Progress;
 use crate::gp::solver::Cost;
-use crate::wire::{Code, DatasetOptions, Failure, Format, Result, TileStyle, limits};
+use crate::wire::{Code, DatasetOptions, Failure, Format, Result, TileStyle};
 
 /// All of a request but its body. A queued job stores it as JSON.
 #[derive(Clone, Serialize, Deserialize)]
@@ -127,10 +129,9 @@ impl Operation {
 
     /// The name, if this is an append and its model was given by one.
     pub fn appends_to(&self) -> Option<&str> {
-        if let Self::Append { model } = self {
-            Some(&**model).filter(|name| check_model_name(Some(name)).is_ok())
-        } else {
-            None
+        match self {
+            Self::Append { model } if is_model_name(model) => Some(model),
+            _ => None,
         }
     }
 
@@ -167,15 +168,6 @@ pub fn now() -> String {
 /// Small enough for JavaScript to echo exactly.
 fn new_seed() -> u64 {
     u64::from(rand::random::<u32>())
-}
-
-fn check_name(name: Option<&str>) -> Result<()> {
-    let Some(name) = name else { return Ok(()) };
-    limits::within(name.chars().count(), 1, limits::NAME_LENGTH, "characters in a name", "/name")?;
-    if name.contains(char::is_control) {
-        return Err(Failure::invalid("/name", "a name cannot hold control characters"));
-    }
-    Ok(())
 }
 
 fn positive(value: f64, pointer: &str) -> Result<f64> {

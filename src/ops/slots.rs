@@ -54,13 +54,8 @@ impl Slots {
                 rows[i.max(j)][i.min(j)] / units[i] / units[j]
             })));
         }
-        limits::within(
-            (self.matrices.len() + 1) * size * (size + 1) / 2,
-            0,
-            limits::FITTED_COVARIANCES,
-            "fitted covariances",
-            &pointer,
-        )?;
+        let entries = (self.matrices.len() + 1) * size * (size + 1) / 2;
+        limits::within(entries, 0, limits::FITTED_COVARIANCES, "fitted covariances", &pointer)?;
         let mut entry = |row: usize, column: usize| {
             let role = if row == column { Role::Variance } else { Role::Correlation };
             self.parameters.push(fit::Parameter {

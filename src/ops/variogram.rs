@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::form::Form;
 use super::rows::{Rows, roles, source};
 use super::{Context, Outcome, only_for, positive};
-
 use crate::gp::fit::{by_variogram, checks};
 use crate::gp::variogram::{self, Binning, Cone, Empirical, Estimator, Shape};
 use crate::gp::{Observations, Problem, Progress};
@@ -22,35 +21,19 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
         wire::Estimator::Matheron => Estimator::Matheron,
         wire::Estimator::Cressie => Estimator::Cressie,
     };
-    let VariogramRequest {
-        inputs,
-        target,
-        categorical,
-        crs,
-        transform,
-        mean,
-        kernel,
-        noise,
-        r#where,
-        azimuth_deg,
-        dip_deg,
-        tolerance_deg,
-        max_time_lag,
-        ..
-    } = request;
-    let variates = target.names().len();
+    let variates = request.target.names().len();
     let fit =
         FitSpec { method: if variates > 1 { FitMethod::Reml } else { FitMethod::Variogram }, ..FitSpec::default() };
     let mut spec = ModelSpec {
-        r#where,
-        inputs,
-        target,
-        categorical,
-        crs,
-        transform,
-        mean,
-        kernel,
-        noise,
+        r#where: request.r#where,
+        inputs: request.inputs,
+        target: request.target,
+        categorical: request.categorical,
+        crs: request.crs,
+        transform: request.transform,
+        mean: request.mean,
+        kernel: request.kernel,
+        noise: request.noise,
         fit,
         ..ModelSpec::default()
     };
@@ -70,8 +53,8 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
     context.compute(dataset.model_pass_cost(&spec) + scans, || {
         roles::complete(&mut spec, &dataset)?;
         let rows = as_numbers(Rows::for_fitting(&dataset, &spec)?)?;
-        binning.cone = cone(azimuth_deg, dip_deg, tolerance_deg, &rows)?;
-        let max_time_lag = max_time_lag.map(|lag| lag.length(true, "/max_time_lag")).transpose()?;
+        binning.cone = cone(request.azimuth_deg, request.dip_deg, request.tolerance_deg, &rows)?;
+        let max_time_lag = request.max_time_lag.map(|lag| lag.length(true, "/max_time_lag")).transpose()?;
         let binnings = binning.in_space_and_time(rows.frame.dims(), &rows.observations.names.time_axes, max_time_lag);
         let (binning, in_time) = (&binnings.0, binnings.1.as_ref().filter(|_| variates == 1));
         only_for(
@@ -90,20 +73,12 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
         if variates > 1 {
             return Ok(Outcome::json(&with_cross_variograms(reply, problem, binning, progress)?));
         }
-        let empirical = Empirical::new(
-            &problem.system.prior.points,
-            &problem.residuals,
-            binning,
-            progress.part(0.0, if wants_fit { 0.5 } else { 1.0 }),
-        )?;
+        let scan =
+            |binning, progress| Empirical::new(&problem.system.prior.points, &problem.residuals, binning, progress);
+        let empirical = scan(binning, progress.part(0.0, if wants_fit { 0.5 } else { 1.0 }))?;
         if let Some(in_time) = in_time {
-            let found = Empirical::new(&problem.system.prior.points, &problem.residuals, in_time, progress.silent())?;
-            reply.time = Some(TimeVariogram {
-                lag: found.lags,
-                semivariance: found.semivariances,
-                pairs: found.pairs,
-                fitted: None,
-            });
+            let Empirical { lags, semivariances, pairs, .. } = scan(in_time, progress.silent())?;
+            reply.time = Some(TimeVariogram { lag: lags, semivariance: semivariances, pairs, fitted: None });
         }
 
         if wants_fit {

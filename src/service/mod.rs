@@ -138,7 +138,7 @@ impl Service {
 
     /// Gives the id that the name then stands for.
     pub async fn promote(&self, name: &str, Promotion { model, if_current }: Promotion) -> Result<String> {
-        ops::check_model_name(Some(name))?;
+        ops::check_model_name(name)?;
         let id = self.store.resolve(Kind::Model, &model).await.map_err(|failure| failure.pointing_at("/model"))?;
         self.store.promote(name, &id, if_current.as_ref().map(Option::as_deref), &ops::new_id()).await?;
         self.names.forget_all();

@@ -51,6 +51,10 @@ impl Warning {
         Self { code: code.into(), detail: detail.into(), pointer: None, rows: Vec::new() }
     }
 
+    pub fn about_field(self, pointer: String) -> Self {
+        Self { pointer: Some(pointer), ..self }
+    }
+
     /// `rows` count from 0.
     pub fn about_rows(self, rows: impl Iterator<Item = usize>) -> Self {
         Self { rows: rows.take(super::limits::WARNED_ROWS).map(|row| row + 1).collect(), ..self }

@@ -38,20 +38,11 @@ pub const WARNED_ROWS: usize = 100;
 
 /// Refuses a count of `what` that lies outside `least..=most`.
 pub fn within(count: usize, least: usize, most: usize, what: &str, pointer: &str) -> Result<usize> {
-    match count {
-        _ if count < least => {
-            Err(Failure::invalid(pointer, format!("the number of {what} must be at least {least}, not {count}")))
-        }
-        usize::MAX => Err(Failure::at(
-            Code::LimitExceeded,
-            pointer,
-            format!("the number of {what} is far past the limit of {most}"),
-        )),
-        _ if count > most => Err(Failure::at(
-            Code::LimitExceeded,
-            pointer,
-            format!("the number of {what} is {count}, past the limit of {most}"),
-        )),
-        _ => Ok(count),
-    }
+    let (code, fault) = match count {
+        _ if count < least => (Code::InvalidValue, format!("must be at least {least}, not {count}")),
+        usize::MAX => (Code::LimitExceeded, format!("is far past the limit of {most}")),
+        _ if count > most => (Code::LimitExceeded, format!("is {count}, past the limit of {most}")),
+        _ => return Ok(count),
+    };
+    Err(Failure::at(code, pointer, format!("the number of {what} {fault}")))
 }

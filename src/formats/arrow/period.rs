@@ -16,12 +16,10 @@ pub fn starts(ordinals: Vec<f64>, frequency: &str) -> Option<Vec<f64>> {
         // A year is numbered by the one in which it ends.
         "Y" | "A" | "Q" | "M" => {
             let first = place_of_end(&MONTHS, "DEC")? as f64 - 11.0;
-            let months = if unit == "M" {
-                1.0
-            } else if unit == "Q" {
-                3.0
-            } else {
-                12.0
+            let months = match unit {
+                "M" => 1.0,
+                "Q" => 3.0,
+                _ => 12.0,
             };
             each(&|ordinal| first_day(first + months * ordinal).unwrap_or(f64::NAN))
         }

@@ -72,8 +72,8 @@ pub fn read(bytes: &[u8]) -> Result<Raw, TableError> {
             (dialect, Start::find(text, dialect)?)
         }
     };
-    let reading = Reading { text, dialect, width: names.len() };
-    let parts = pieces(text, body).into_par_iter().map(|piece| reading.rows(piece)).collect::<Vec<_>>();
+    let reader = RowReader { text, dialect, width: names.len() };
+    let parts = pieces(text, body).into_par_iter().map(|piece| reader.rows(piece)).collect::<Vec<_>>();
     let (parts, footers): (Vec<Vec<Texts>>, Vec<Vec<String>>) = parts.into_iter().collect::<Result<_, _>>()?;
     let joined = |index: usize| Cells::Texts(Texts::concat(parts.iter().map(|part| &part[index])));
     let columns = names.into_par_iter().enumerate().map(|(index, name)| (name, joined(index))).collect();
@@ -149,13 +149,13 @@ pub(super) fn pieces(text: &str, mut start: usize) -> Vec<Range<usize>> {
     pieces
 }
 
-struct Reading<'a> {
+struct RowReader<'a> {
     text: &'a str,
     dialect: Dialect,
     width: usize,
 }
 
-impl Reading<'_> {
+impl RowReader<'_> {
     /// The cells of each column, and the lines that were left out.
     fn rows(&self, piece: Range<usize>) -> Result<(Vec<Texts>, Vec<String>), TableError> {
         let mut columns: Vec<Texts> = (0..self.width).map(|_| Texts::default()).collect();

@@ -5,7 +5,7 @@ use tiff::TiffError;
 use tiff::tags::Tag;
 
 use super::georeference::{self, Georeference};
-use super::image::{Image, Layout, bands, open};
+use super::image::{Chunking, Image, bands, open};
 use crate::formats::file::has_magic;
 use crate::formats::{Cells, FileFormat, Raw, TableError};
 
@@ -36,8 +36,8 @@ impl From<TiffError> for TableError {
 
 fn unpacked_bytes(file: &[u8]) -> Result<u64, TableError> {
     let mut image = open(file, 0)?;
-    let (own, mask) = (Layout::of(&mut image)?, find_mask(&mut image));
-    Ok(own.bytes() + if mask.is_some() { Layout::of(&mut image)?.bytes() } else { 0 })
+    let (own, mask) = (Chunking::of(&mut image)?, find_mask(&mut image));
+    Ok(own.bytes() + if mask.is_some() { Chunking::of(&mut image)?.bytes() } else { 0 })
 }
 
 /// Leaves the image at that subfile.
@@ -54,7 +54,7 @@ fn find_mask(image: &mut Image) -> Option<usize> {
 
 fn read(file: &[u8]) -> Result<Raw, TableError> {
     let mut image = open(file, 0)?;
-    let Layout { rows, columns, bits, .. } = Layout::of(&mut image)?;
+    let Chunking { rows, columns, bits, .. } = Chunking::of(&mut image)?;
     let Georeference { grid, starts_in_the_south, crs } = Georeference::of(&mut image, rows, columns)?;
     let items = georeference::band_items(&mut image);
     let stated = image.get_tag_ascii_string(Tag::GdalNodata).ok().and_then(|text| text.trim().parse::<f64>().ok());

@@ -58,7 +58,7 @@ pub fn open(file: &[u8], subfile: usize) -> Result<Image<'_>, TableError> {
 }
 
 /// How one image of the file is cut up.
-pub struct Layout {
+pub struct Chunking {
     pub rows: usize,
     pub columns: usize,
     bands: usize,
@@ -70,7 +70,7 @@ pub struct Layout {
     pub bits: usize,
 }
 
-impl Layout {
+impl Chunking {
     pub fn of(image: &mut Image) -> Result<Self, TableError> {
         let ((columns, rows), (chunk_columns, chunk_rows)) = (image.dimensions()?, image.chunk_dimensions());
         let mut first = |tag| {
@@ -141,7 +141,7 @@ fn doubles(chunk: DecodingResult, bits: usize, per_row: usize) -> Vec<f64> {
 /// A list for each band. Chunks that a sparse file leaves out hold `absent`.
 pub fn bands(file: &[u8], subfile: usize, absent: f64) -> Result<Vec<Vec<f64>>, TableError> {
     let mut image = open(file, subfile)?;
-    let Layout { rows, columns, bands, chunk_rows, chunk_columns, interleaved, bits } = Layout::of(&mut image)?;
+    let Chunking { rows, columns, bands, chunk_rows, chunk_columns, interleaved, bits } = Chunking::of(&mut image)?;
     let tags = if image.get_chunk_type() == ChunkType::Strip {
         [Tag::StripOffsets, Tag::StripByteCounts]
     } else {

@@ -3,7 +3,7 @@
 use calamine::Data;
 
 use crate::formats::header::{self, Header, Line, SAMPLE};
-use crate::formats::{Cell, Cells, Decimal, Headroom, MAX_COLUMNS, Notation, Raw, TableError, Texts, format_number};
+use crate::formats::{Cell, Cells, Decimal, Headroom, MAX_COLUMNS, Notation, Raw, TableError, format_number};
 
 /// A row that holds anything.
 #[derive(Default)]
@@ -76,9 +76,7 @@ impl<'a> Sheet<'a> {
         for ((_, cells), _) in self.raw.columns.iter_mut().zip(self.has_numbers).filter(|(_, has_numbers)| *has_numbers)
         {
             if let Cells::Texts(texts) = cells {
-                let mut respelt = Texts::default();
-                texts.iter().for_each(|text| respelt.push(&with_point(text.into())));
-                *texts = respelt;
+                *texts = texts.iter().map(|text| with_point(text.into())).collect();
             }
         }
         Ok(Some(self.raw))
@@ -112,19 +110,12 @@ impl<'a> Sheet<'a> {
         let margin = self.margin.map_or_else(|| self.take_header(), Ok)?;
         let width = self.raw.columns.len();
         let is_note = |row: &&Row| {
-            let cells = row.cells.iter().skip(margin);
-            header::is_note(
-                cells.map(|cell| {
-                    if let Data::String(text) = cell {
-                        text.trim()
-                    } else if *cell == Data::Empty {
-                        ""
-                    } else {
-                        "0"
-                    }
-                }),
-                width,
-            )
+            let cells = row.cells.iter().skip(margin).map(|cell| match cell {
+                Data::String(text) => text.trim(),
+                Data::Empty => "",
+                _ => "0",
+            });
+            header::is_note(cells, width)
         };
         let notes = self.pending.iter().rev().take(SAMPLE).take_while(is_note).count();
         for Row { number, cells } in self.pending.drain(..self.pending.len() - notes) {

@@ -5,7 +5,7 @@ mod table;
 use std::sync::Arc;
 
 use super::rows::source;
-use super::{Context, Dataset, Outcome, check_model_name, fit};
+use super::{Context, Dataset, Outcome, fit, is_model_name};
 use crate::gp::solver::Cost;
 use crate::wire::{
     AppendRequest, DatasetOptions, DatasetRequest, DatasetSource, Failure, Markers, ModelSpec, Result, limits,
@@ -40,7 +40,7 @@ pub fn append(model: &str, body: &[u8], context: &impl Context) -> Result<Outcom
         table::extended(&earlier, &added, own, keep_last, pointer).map(Arc::new)
     })?;
 
-    let name = if check_model_name(Some(model)).is_ok() { Some(model.into()) } else { own.name.clone() };
+    let name = if is_model_name(model) { Some(model.into()) } else { own.name.clone() };
     let renewed = |spec: ModelSpec| ModelSpec {
         dataset: DatasetSource::Id(dataset.reply.id.clone()),
         name: name.clone(),
@@ -48,13 +48,13 @@ pub fn append(model: &str, body: &[u8], context: &impl Context) -> Result<Outcom
         ..spec
     };
     let request = parent.request()?.map(renewed);
-    // A target that had never changed gave no parameters to keep.
-    let refit = refit || request.is_some() && parent.reply.parameters.is_empty();
-    let mut spec = request.clone().filter(|_| refit).unwrap_or_else(|| renewed(own.clone()));
+    // Keeping the parameters means nothing where the request gave none, as for a target that had never changed.
+    let repeated = request.clone().filter(|_| refit || parent.reply.parameters.is_empty());
+    let (is_refitted, mut spec) = (repeated.is_some(), repeated.unwrap_or_else(|| renewed(own.clone())));
     fit::check_keep(&spec)?;
     let (training, held) = (source::prepared(dataset.clone(), &mut spec, context)?, Cost { flops: 0.0, bytes });
     let first_new = dataset.table.rows.saturating_sub(added.table.rows);
-    let fitted = match refit && request.is_some() {
+    let fitted = match is_refitted {
         true => fit::fit_to(&training, fit::with_any_solver(spec), held, context, context.progress()),
         false => fit::extend(&parent, &training, first_new, spec, request, held, context),
     };

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use crate::formats::{Cell, Coded, Column, MAX_ROWS, Nodata, Table, Values};
 use crate::gp::math::parts;
-use crate::ops::dataset::codes_found;
+use crate::ops::dataset::{MAX_WARNINGS, codes_found};
 use crate::ops::rows::source;
 use crate::ops::{self, Dataset};
 use crate::wire::{
@@ -47,20 +47,12 @@ fn aligned(earlier: &Table, added: &Dataset, spec: &ModelSpec, pointer: &str) ->
     {
         let detail = format!("the model's dataset has no column `{name:.80}`");
         match pointer {
-            "/dataset" => warnings.extend(
-                (warnings.len() < 20).then(|| Warning::new("not_read", format!("{detail}, so it was left out"))),
-            ),
-            _ => {
-                return Err(Failure::at(
-                    Code::UnknownColumn,
-                    if pointer == "/columns" {
-                        format!("/columns{}", wire::pointer_step(name))
-                    } else {
-                        pointer.into()
-                    },
-                    detail,
-                ));
+            "/dataset" if warnings.len() == MAX_WARNINGS => break,
+            "/dataset" => warnings.push(Warning::new("not_read", format!("{detail}, so it was left out"))),
+            "/columns" => {
+                return Err(Failure::at(Code::UnknownColumn, format!("/columns{}", wire::pointer_step(name)), detail));
             }
+            _ => return Err(Failure::at(Code::UnknownColumn, pointer, detail)),
         }
     }
     let columns = earlier.columns.iter().zip(sources).map(|(column, source)| {
@@ -78,17 +70,12 @@ fn aligned(earlier: &Table, added: &Dataset, spec: &ModelSpec, pointer: &str) ->
             (_, Values::Text(texts)) => Some(texts.why_text()),
             _ => Some(format!("row {} holds `{}`", row + 1, source.values.get(row).text())),
         };
+        let Some(cause) = cause else {
+            return Ok(Column { name: column.name.clone(), ..source.picked((0..rows).map(Some)) });
+        };
         let kind = if matches!(column.values, Values::Time(_)) { "times" } else { "numbers" };
-        cause.map_or_else(
-            || Ok(Column { name: column.name.clone(), ..source.picked((0..rows).map(Some)) }),
-            |cause| {
-                Err(Failure::at(
-                    Code::NotNumeric,
-                    pointer,
-                    format!("`{}` holds {kind}, but of the new rows {cause}", column.name),
-                ))
-            },
-        )
+        let detail = format!("`{}` holds {kind}, but of the new rows {cause}", column.name);
+        Err(Failure::at(Code::NotNumeric, pointer, detail))
     });
     Ok((Table { columns: columns.collect::<Result<_>>()?, rows }, warnings))
 }

@@ -34,13 +34,8 @@ fn levels(wanted: &Contours, values: &[f64]) -> Result<Vec<f64>> {
     };
     let (low, high) = stats::span(values);
     let first = (low / interval).ceil();
-    let count = limits::within(
-        ((high / interval).floor() - first + 1.0) as usize,
-        0,
-        limits::LEVELS,
-        "levels",
-        "/contours/interval",
-    )?;
+    let count = ((high / interval).floor() - first + 1.0) as usize;
+    limits::within(count, 0, limits::LEVELS, "levels", "/contours/interval")?;
     // Rounded, so that three times 0.1 is labelled 0.3.
     Ok((0..count).filter_map(|step| format!("{:.14e}", (first + step as f64) * interval + 0.0).parse().ok()).collect())
 }

@@ -12,7 +12,7 @@ use choose::Sample;
 
 use super::form::Form;
 use super::rows::{Rows, roles, source};
-use super::{Context, Dataset, Fitted, Outcome, only_for};
+use super::{Context, Dataset, Fitted, Outcome, check_model_name, only_for};
 use crate::gp::Progress;
 use crate::gp::fit::{Estimate, mcmc};
 use crate::gp::solver::{Cost, Method};
@@ -42,11 +42,10 @@ pub fn fit(body: &[u8], context: &impl Context) -> Result<Outcome> {
     let (mut spec, inline) = context.compute(super::reading_cost(body.len()), || {
         let mut spec: ModelSpec = wire::parse(body)?;
         let inline = match std::mem::take(&mut spec.dataset) {
-            DatasetSource::Inline(request) => Some(Arc::new(Dataset::from_json(
-                *request,
-                DatasetOptions { inline: Some(true), ..DatasetOptions::default() },
-                "/dataset",
-            )?)),
+            DatasetSource::Inline(request) => {
+                let options = DatasetOptions { inline: Some(true), ..DatasetOptions::default() };
+                Some(Arc::new(Dataset::from_json(*request, options, "/dataset")?))
+            }
             id => {
                 spec.dataset = id;
                 None
@@ -59,7 +58,7 @@ pub fn fit(body: &[u8], context: &impl Context) -> Result<Outcome> {
         .map_or_else(|| context.dataset(spec.dataset.id()), Ok)
         .map_err(|failure| failure.pointing_at("/dataset"))?;
     spec.dataset = DatasetSource::Id(dataset.reply.id.clone());
-    check_model_name(spec.name.as_deref())?;
+    spec.name.as_deref().map_or(Ok(()), check_model_name)?;
     check_keep(&spec)?;
     complete(&mut spec.fit)?;
     let dataset = source::prepared(dataset, &mut spec, context)?;
@@ -158,31 +157,9 @@ pub fn work(fitted: &Fitted, request: &ModelSpec, memory_limit: u64) -> Result<f
     Ok(choosing + estimate::work(fitted, memory_limit)?)
 }
 
-/// The name in a model spec, if it has a sound one.
-pub fn name_in(body: &[u8]) -> Option<String> {
-    #[derive(serde::Deserialize)]
-    struct Named {
-        name: String,
-    }
-    let text = std::str::from_utf8(body).ok().filter(|text| text.contains("\"name\""))?;
-    let Named { name } = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
-    check_model_name(Some(&name)).is_ok().then_some(name)
-}
-
 pub(super) fn check_keep(spec: &ModelSpec) -> Result<()> {
     only_for(spec.keep.is_some() && spec.name.is_none(), "/keep", "a model with a `name`")?;
     spec.keep.map_or(Ok(0), |keep| limits::within(keep, 1, i32::MAX as usize, "versions to keep", "/keep")).map(drop)
-}
-
-pub fn check_model_name(name: Option<&str>) -> Result<()> {
-    if name.is_some_and(|name| name.contains('/') || matches!(name, "." | "..") || uuid::Uuid::try_parse(name).is_ok())
-    {
-        return Err(Failure::invalid(
-            "/name",
-            "a model's name stands in a URL, so it cannot hold `/` or look like an id",
-        ));
-    }
-    super::check_name(name)
 }
 
 fn complete(fit: &mut FitSpec) -> Result<()> {
@@ -195,13 +172,8 @@ fn complete(fit: &mut FitSpec) -> Result<()> {
     }
     if fit.method == FitMethod::Mcmc {
         fit.seed.get_or_insert_with(super::new_seed);
-        limits::within(
-            *fit.draws.get_or_insert(1000),
-            4 * mcmc::CHAINS,
-            limits::POSTERIOR_DRAWS,
-            "draws",
-            "/fit/draws",
-        )?;
+        let draws = *fit.draws.get_or_insert(1000);
+        limits::within(draws, 4 * mcmc::CHAINS, limits::POSTERIOR_DRAWS, "draws", "/fit/draws")?;
     }
     Ok(())
 }

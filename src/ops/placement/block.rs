@@ -18,13 +18,8 @@ impl Lattice {
             ));
         }
         let per_side = block.points_per_side.unwrap_or(4);
-        limits::within(
-            per_side.saturating_pow(sides as u32),
-            1,
-            limits::BLOCK_POINTS,
-            "points in a block",
-            "/block/points_per_side",
-        )?;
+        let points = per_side.saturating_pow(sides as u32);
+        limits::within(points, 1, limits::BLOCK_POINTS, "points in a block", "/block/points_per_side")?;
         let mut offsets = vec![Vec::new()];
         for (side, &size) in block.size.iter().enumerate() {
             let size = positive(size, &format!("/block/size/{side}"))?;

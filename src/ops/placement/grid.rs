@@ -4,7 +4,6 @@ use super::centres::Centres;
 use super::drawing::{Drawing, Polygons};
 use super::mask::{GridMask, MASK};
 use super::{Layout, Placement, Placer, named};
-
 use crate::geo::{Crs, Extent, Grid};
 use crate::gp::solver::Cost;
 use crate::ops::rows::Coding;

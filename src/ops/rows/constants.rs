@@ -29,22 +29,14 @@ impl Rows {
             let detail = format!(
                 "`{name}` is constant, at {value}, so the data show no pattern and no spread; check that it is the column that you meant"
             );
-            self.warnings.push(Warning {
-                pointer: Some(spec.target.pointer(variate)),
-                ..Warning::new("constant_target", detail)
-            });
+            self.warnings.push(Warning::new("constant_target", detail).about_field(spec.target.pointer(variate)));
         }
         for (input, name) in spec.inputs.iter().enumerate() {
-            // On the sphere, the two coordinates share three axes.
-            let axes = if self.frame.is_spherical() && input < 2 { 0..3 } else { self.frame.axes_of(input) };
-            if self.observations.points.diagonal(axes) == 0.0 {
+            if self.observations.points.diagonal(self.frame.axes_moved_by(input)) == 0.0 {
                 let detail = format!(
                     "`{name}` is constant, so the data do not show its effect, and predictions at other values of it are guesses; leave it out of `inputs`"
                 );
-                self.warnings.push(Warning {
-                    pointer: Some(format!("/inputs/{input}")),
-                    ..Warning::new("constant_input", detail)
-                });
+                self.warnings.push(Warning::new("constant_input", detail).about_field(format!("/inputs/{input}")));
             }
         }
     }

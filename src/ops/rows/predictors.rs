@@ -71,9 +71,7 @@ impl Coding {
             Self::Number => Values::Number(numbers),
             Self::Time => Values::Time(numbers),
             Self::Categories(categories) => {
-                let mut texts = crate::formats::Texts::default();
-                numbers.into_iter().for_each(|code| texts.push(categories.spelling(code)));
-                Values::Text(texts)
+                Values::Text(numbers.into_iter().map(|code| categories.spelling(code)).collect())
             }
         }
     }
@@ -203,13 +201,8 @@ impl<'a> Predictors<'a> {
             inputs: self.inputs.iter().map(coding).collect(),
             covariates: self.covariates.iter().map(coding).collect(),
         };
-        limits::within(
-            encoding.terms().len(),
-            0,
-            MAX_TERMS,
-            "covariates, counting each category,",
-            "/mean/covariates",
-        )?;
+        let terms = encoding.terms().len();
+        limits::within(terms, 0, MAX_TERMS, "covariates, counting each category,", "/mean/covariates")?;
         Ok(encoding)
     }
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::design::{Design, Freedom, Noise};
-use super::handicap::{self, Layout};
+use super::handicap::{self, Domain};
 use super::reasons::description;
 use super::sample::Sample;
 use super::seasons::Calendar;
@@ -33,7 +33,7 @@ impl Trial {
 pub struct Contest<'a> {
     pub request: &'a ModelSpec,
     pub sample: &'a Sample<'a>,
-    pub layout: Layout,
+    pub domain: Domain,
     pub free: Freedom,
     pub floors: Vec<Option<f64>>,
     pub calendar: Option<Calendar>,
@@ -131,7 +131,7 @@ impl Contest<'_> {
             }
         }
         let mut estimate = search.sketch(guesses, curvature, progress)?;
-        let mut score = handicap::of(design, self.layout, sample) - form.problem.evidence_offset();
+        let mut score = handicap::of(design, self.domain, sample) - form.problem.evidence_offset();
         if let (NoiseModel::Varying { kernel, .. }, Noise::Varying) = (&*form.problem.noise_model, design.noise) {
             let found = varying_noise::fit(&search, estimate, kernel, &form.noise_slots.parameters, 1, progress)?;
             (estimate, score) = (found.signal, score + found.penalty);

@@ -11,7 +11,7 @@ mod support;
 
 use contest::{Contest, Trial};
 use design::{Design, Freedom, Noise, SMOOTHEST, Structure};
-use handicap::Layout;
+use handicap::Domain;
 pub use sample::Sample;
 pub use seasons::Calendar;
 use support::Support;
@@ -52,7 +52,7 @@ pub fn choose(spec: &ModelSpec, has_no_likelihood: bool, sample: &Sample, progre
     if let Some(choice) = of_a_constant(spec, sample) {
         return Ok(choice);
     }
-    let contest = hold(spec, freedom(spec, has_no_likelihood, sample), sample, progress)?;
+    let contest = run_contest(spec, freedom(spec, has_no_likelihood, sample), sample, progress)?;
     let leader = contest.leader()?;
     let candidates = contest
         .trials
@@ -110,7 +110,7 @@ fn of_a_constant(spec: &ModelSpec, sample: &Sample) -> Option<Choice> {
     Some(Choice { spec, estimate: None, candidates: Vec::new(), reasons })
 }
 
-fn hold<'a>(
+fn run_contest<'a>(
     request: &'a ModelSpec,
     free: Freedom,
     sample: &'a Sample<'a>,
@@ -126,26 +126,26 @@ fn hold<'a>(
     };
     let calendar = rows.time_input().and_then(|input| Calendar::of(rows, input));
     let numbers = rows.frame.inputs - sample.whole.names.categorical_axes.len();
-    let layout = match () {
+    let domain = match () {
         () if numbers == 1
             && calendar.as_ref().is_some_and(|calendar| calendar.holds_times || calendar.spacing.is_even) =>
         {
-            Layout::Series
+            Domain::Series
         }
-        () if rows.frame.crs.is_some() || rows.lie_on_a_map() || numbers == 2 => Layout::Map,
-        () => Layout::Table,
+        () if rows.frame.crs.is_some() || rows.lie_on_a_map() || numbers == 2 => Domain::Map,
+        () => Domain::Table,
     };
     let named = request.seasons.as_ref().map(|periods| seasons::named(periods, calendar.as_ref())).transpose()?;
     let floors = supports.iter().enumerate().map(floor).collect();
     let mut contest =
-        Contest { request, sample, layout, free, floors, calendar, progress, trials: Vec::new(), failed: Vec::new() };
+        Contest { request, sample, domain, free, floors, calendar, progress, trials: Vec::new(), failed: Vec::new() };
     let may_count = free.likelihood
         && request.floors().is_none()
         && request.censoring.is_none()
         && request.noise.varies != Some(true)
         && request.noise.variance.is_none();
     let is_binomial = may_count && supports.iter().all(|support| support.is_yes_or_no);
-    let is_nested = layout == Layout::Series && rows.frame.inputs == 1 && !is_by_variogram;
+    let is_nested = domain == Domain::Series && rows.frame.inputs == 1 && !is_by_variogram;
     let first = Design {
         nu: if is_nested { 0.5 } else { 1.5 },
         structure: if is_nested { Structure::Nested } else { Structure::Plain },
@@ -160,7 +160,7 @@ fn hold<'a>(
         let is_free = request.noise.covariance.is_none() && first.likelihood == LikelihoodType::Gaussian;
         let noise =
             if is_free && !is_on_a_floor && sample.is_partly_collocated() { Noise::Nugget } else { Noise::Even };
-        return together(contest, Design { noise, ..first });
+        return for_several_targets(contest, Design { noise, ..first });
     }
     contest.enter(vec![first.clone()])?;
     if contest.trials.is_empty() {
@@ -191,7 +191,7 @@ fn hold<'a>(
 }
 
 /// Each target is first modelled alone. It keeps its own transform, and its kernel is a candidate for all.
-fn together<'a>(mut contest: Contest<'a>, mut first: Design) -> Result<Contest<'a>> {
+fn for_several_targets<'a>(mut contest: Contest<'a>, mut first: Design) -> Result<Contest<'a>> {
     let (mut designs, count) = (Vec::new(), first.lambdas.len());
     for variate in 0..count {
         let (mut alone, own) = contest.sample.of_variate(contest.request, variate);
@@ -200,7 +200,7 @@ fn together<'a>(mut contest: Contest<'a>, mut first: Design) -> Result<Contest<'
         let free = Freedom { likelihood: false, varies: false, noise: false, ..contest.free };
         // One that has too few rows to be fitted alone is left as it is.
         let Ok(design) =
-            hold(&alone, free, &own, contest.progress.silent()).and_then(|own| Ok(own.leader()?.design.clone()))
+            run_contest(&alone, free, &own, contest.progress.silent()).and_then(|own| Ok(own.leader()?.design.clone()))
         else {
             continue;
         };
@@ -258,7 +258,7 @@ fn choose_trend(contest: &mut Contest) -> Result<()> {
 
 fn choose_shape(contest: &mut Contest) -> Result<()> {
     let (sample, rows) = (contest.sample, contest.sample.rows);
-    if contest.layout == Layout::Series {
+    if contest.domain == Domain::Series {
         let plain = [0.5, 1.5, 2.5]
             .into_iter()
             .filter(|_| contest.trials.first().is_some_and(|trial| trial.design.seasons.is_empty()));
@@ -271,12 +271,12 @@ fn choose_shape(contest: &mut Contest) -> Result<()> {
     }
     let inputs = rows.frame.inputs;
     let structures = [
-        (Structure::Blended, contest.layout == Layout::Table && inputs > 1 && contest.leader()?.design.nu >= 2.5),
+        (Structure::Blended, contest.domain == Domain::Table && inputs > 1 && contest.leader()?.design.nu >= 2.5),
         (Structure::Rotated, rows.lie_on_a_map() && !rows.frame.is_spherical()),
         (Structure::Nested, rows.frame.dims() <= SPATIAL_DIMS && inputs <= 3),
         (
             Structure::Additive,
-            contest.layout == Layout::Table
+            contest.domain == Domain::Table
                 && (3..=ADDITIVE_INPUTS).contains(&inputs)
                 && sample.whole.len() <= ADDITIVE_ROWS,
         ),
@@ -309,7 +309,7 @@ fn choose_noise(contest: &mut Contest) -> Result<bool> {
         // A transform that suits a rough kernel can hide how smooth the values themselves are.
         if is_faint
             || sample.observations.len() <= FEW_RUNS
-                && contest.layout != Layout::Series
+                && contest.domain != Domain::Series
                 && contest.leader()?.is_gaussian()
         {
             rivals.push(Design { lambdas: vec![None], has_trend: false, ..exact(SMOOTHEST) });
@@ -322,7 +322,7 @@ fn choose_noise(contest: &mut Contest) -> Result<bool> {
     if !free.likelihood && !free.varies {
         return Ok(false);
     }
-    let (residuals, least_gain) = (contest.residuals()?, handicap::of_odd_noise(&leader, contest.layout, sample));
+    let (residuals, least_gain) = (contest.residuals()?, handicap::of_odd_noise(&leader, contest.domain, sample));
     let mut rivals = Vec::new();
     if free.likelihood && residuals.gain_of_heavy_tails()? > least_gain {
         // A gross error can pass for a skewed distribution.

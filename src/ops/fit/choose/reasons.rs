@@ -108,7 +108,7 @@ pub fn reasons(contest: &Contest) -> Result<Vec<String>> {
     }));
     reasons.extend(match design.noise {
         Noise::Even => None,
-Noise::Nugget => Some("Some places hold only some of the targets, so the noise is a nugget, by which those tell of the others there.".into()),
+        Noise::Nugget => Some("Some places hold only some of the targets, so the noise is a nugget, by which those tell of the others there.".into()),
         Noise::Varying => Some("Some parts are noisier than others, so the noise varies.".into()),
         Noise::Absent => Some("The values show no noise, so the model passes through each.".into()),
     });
