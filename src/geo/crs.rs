@@ -46,7 +46,10 @@ fn code_of(text: &str) -> Option<u16> {
 impl Crs {
     pub fn parse(text: &str) -> Result<Self, String> {
         code_of(text).and_then(Self::from_code).ok_or_else(|| {
-            format!("`{text:.200}` is no known EPSG code of a map or of longitude and latitude; write one such as `EPSG:4326`")
+            format!(
+                "`{text:.200}` is no known EPSG code of a map or of longitude and latitude; \
+                write one such as `EPSG:4326`"
+            )
         })
     }
 

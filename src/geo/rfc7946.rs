@@ -1,5 +1,5 @@
-//! Shapes as RFC 7946 wants them: in longitude and latitude, with outer rings anticlockwise, and cut at the antimeridian.
-//! Without a system, coordinates stay as they are.
+//! Shapes as RFC 7946 wants them: in longitude and latitude, with outer rings anticlockwise, and cut at the
+//! antimeridian. Without a system, coordinates stay as they are.
 
 use geo::orient::Direction;
 use geo::{BooleanOps, CoordsIter, LineString, MapCoords, MultiPolygon, Orient, Polygon, Rect};

@@ -87,7 +87,8 @@ pub fn inference(dataset: &Dataset, spec: &ModelSpec) -> Option<Warning> {
     let [east, north] = spec.inputs.first_chunk()?;
     let is_foreign = [east, north].map(|name| bearing(name)) != DEGREES && are_named_as_degrees(dataset, &spec.inputs);
     let detail = format!(
-        r#"the system was inferred: `{east}` and `{north}` are taken as longitude and latitude in EPSG:4326; give `"crs": "none"` if they are not"#
+        "the system was inferred: `{east}` and `{north}` are taken as longitude and latitude in EPSG:4326; \
+        give `\"crs\": \"none\"` if they are not"
     );
     (is_foreign && dataset.crs.is_none() && spec.crs.is_none()).then(|| Warning::new("crs_inferred", detail))
 }
@@ -130,10 +131,8 @@ pub fn frame(spec: &ModelSpec, dataset: &Dataset) -> Result<Frame> {
     let inputs = spec.inputs.len();
     let own = parse(spec.crs.as_deref(), "/crs")?;
     if own.is_some() && inputs < 2 {
-        return Err(Failure::invalid(
-            "/crs",
-            "a `crs` needs two inputs: easting and northing, or longitude and latitude",
-        ));
+        let detail = "a `crs` needs two inputs: easting and northing, or longitude and latitude";
+        return Err(Failure::invalid("/crs", detail));
     }
     if inputs < 2 || (spec.crs.is_some() && own.is_none()) {
         return Ok(Frame { crs: None, inputs });
@@ -151,7 +150,8 @@ pub fn frame(spec: &ModelSpec, dataset: &Dataset) -> Result<Frame> {
             && !are_named_as_degrees(dataset, &spec.inputs))
     {
         let detail = format!(
-            "the first input must be the longitude or easting, and the second the latitude or northing; reorder them, {opt_out}"
+            "the first input must be the longitude or easting, and the second the latitude or northing; \
+            reorder them, {opt_out}"
         );
         return Err(Failure::invalid("/inputs", detail));
     }
@@ -159,7 +159,8 @@ pub fn frame(spec: &ModelSpec, dataset: &Dataset) -> Result<Frame> {
     if crs.is_some() && !is_declared && spec.kernel.as_ref().is_some_and(gives_a_length) {
         return Err(Failure::invalid(
             "/crs",
-            r#"the inputs are named like longitude and latitude, so the unit of the kernel's length is ambiguous; give `"crs": "EPSG:4326"` for metres, or `"crs": "none"` for degrees"#,
+            "the inputs are named like longitude and latitude, so the unit of the kernel's length is ambiguous; \
+            give `\"crs\": \"EPSG:4326\"` for metres, or `\"crs\": \"none\"` for degrees",
         ));
     }
     if let Some(projected) = dataset.crs.as_ref().filter(|crs| !crs.is_geographic())
@@ -167,7 +168,8 @@ pub fn frame(spec: &ModelSpec, dataset: &Dataset) -> Result<Frame> {
         && spec.inputs[..2].iter().all(|name| is_within(dataset, name, 360.0))
     {
         let detail = format!(
-            "the inputs hold degrees, but the dataset's `crs` is {projected}, which is projected; use its projected columns"
+            "the inputs hold degrees, but the dataset's `crs` is {projected}, which is projected; \
+            use its projected columns"
         );
         return Err(Failure::invalid("/inputs", detail));
     }

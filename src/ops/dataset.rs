@@ -178,7 +178,8 @@ impl Dataset {
 fn unknown_system(stated: &str) -> Warning {
     let name = stated.split('"').nth(1).unwrap_or(stated);
     let detail = format!(
-        "the file's system, `{name:.80}`, matches no EPSG code, so its coordinates are taken as they are and cannot be converted; if it has a code, upload it with `crs`"
+        "the file's system, `{name:.80}`, matches no EPSG code, so its coordinates are taken as they are and cannot \
+        be converted; if it has a code, upload it with `crs`"
     );
     Warning::new("unknown_crs", detail)
 }
@@ -186,7 +187,8 @@ fn unknown_system(stated: &str) -> Warning {
 pub(super) fn codes_found(Coded { column, codes, rows }: Coded) -> Warning {
     let codes = codes.into_iter().map(format_number).collect::<Vec<_>>().join(" or ");
     let detail = format!(
-        "{} rows of `{column:.80}` hold {codes}, far from its other values, and are taken as missing; `nodata=none` keeps them",
+        "{} rows of `{column:.80}` hold {codes}, far from its other values, and are taken as missing; \
+        `nodata=none` keeps them",
         rows.len()
     );
     Warning::new("nodata_inferred", detail).about_rows(rows.into_iter())

@@ -138,11 +138,8 @@ impl Fitted {
     pub(super) fn variate(&self, target: Option<&str>) -> Result<usize> {
         let (names, Some(target)) = (self.reply.spec.target.names(), target) else { return Ok(0) };
         let unknown = || {
-            Failure::at(
-                Code::UnknownColumn,
-                "/target",
-                format!("the model has no target `{target:.80}`; it has `{}`", names.join("`, `")),
-            )
+            let detail = format!("the model has no target `{target:.80}`; it has `{}`", names.join("`, `"));
+            Failure::at(Code::UnknownColumn, "/target", detail)
         };
         find_name(names, target).ok_or_else(unknown)
     }

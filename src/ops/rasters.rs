@@ -33,10 +33,8 @@ pub struct Rasters {
 pub fn load(reference: &str, pointer: &str, context: &impl Context) -> Result<(Arc<Dataset>, Grid)> {
     let dataset = context.dataset(reference).map_err(|failure| failure.pointing_at(pointer))?;
     let no_raster = || {
-        Failure::invalid(
-            pointer,
-            format!("`{reference:.80}` is a table and no raster; upload a GeoTIFF or an ASCII grid"),
-        )
+        let detail = format!("`{reference:.80}` is a table and no raster; upload a GeoTIFF or an ASCII grid");
+        Failure::invalid(pointer, detail)
     };
     dataset.grid().map(|grid| (dataset, grid)).ok_or_else(no_raster)
 }

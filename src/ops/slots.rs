@@ -108,10 +108,8 @@ fn check_matrix(rows: &[Vec<f64>], size: usize, pointer: &str) -> Result<()> {
     /// Of a correlation. A matrix that a program wrote is no further off.
     const ROUND_OFF: f64 = 1e-9;
     if rows.len() != size || rows.iter().any(|row| row.len() != size) {
-        return Err(Failure::invalid(
-            pointer,
-            format!("`{pointer}` needs {size} rows of {size} numbers, one for each target"),
-        ));
+        let detail = format!("`{pointer}` needs {size} rows of {size} numbers, one for each target");
+        return Err(Failure::invalid(pointer, detail));
     }
     (0..size).try_for_each(|i| check_value(rows[i][i], &Role::Variance, &format!("{pointer}/{i}/{i}")).map(drop))?;
     let matrix = linalg::from_fn(size, size, |i, j| rows[i][j]);

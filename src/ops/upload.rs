@@ -126,7 +126,8 @@ impl<C: Context> Reader<'_, C> {
         match &dataset.table.columns[..] {
             [only] if matches!(&only.values, Values::Text(texts) if texts.are_words()) => {
                 Err(Failure::malformed(format!(
-                    "the file gives nothing but one column of text, so it is no table, or its separator is not a comma, a semicolon, a tab, a bar or spaces; its first line is `{}`",
+                    "the file gives nothing but one column of text, so it is no table, or its separator is not a \
+                    comma, a semicolon, a tab, a bar or spaces; its first line is `{}`",
                     delimited::first_line(file)
                 )))
             }

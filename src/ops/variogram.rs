@@ -38,10 +38,8 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
         ..ModelSpec::default()
     };
     if (0..variates).any(|variate| matches!(spec.transform_of(variate).1, Some(Parameter::Fitted(_)))) {
-        return Err(Failure::invalid(
-            "/transform/lambda",
-            "a variogram needs `lambda` as a number; a model can fit it",
-        ));
+        let detail = "a variogram needs `lambda` as a number; a model can fit it";
+        return Err(Failure::invalid("/transform/lambda", detail));
     }
     only_for(variates > 1 && spec.kernel.is_some(), "/kernel", "one target; a model fits several by likelihood")?;
     only_for(variates > 1 && binning.estimator != Estimator::Matheron, "/estimator", "one target")?;
@@ -108,11 +106,8 @@ pub fn variogram(dataset: &str, body: &[u8], context: &impl Context) -> Result<O
 /// A variogram knows only values: yes is 1, and a limit stands for its measurement.
 fn as_numbers(mut rows: Rows) -> Result<Rows> {
     if !rows.observations.names.categorical_axes.is_empty() {
-        return Err(Failure::at(
-            Code::NotApplicable,
-            "/inputs",
-            "a variogram has no lags between categories; make them covariates",
-        ));
+        let detail = "a variogram has no lags between categories; make them covariates";
+        return Err(Failure::at(Code::NotApplicable, "/inputs", detail));
     }
     if rows.observations.censoring.is_some() {
         let detail =

@@ -119,11 +119,8 @@ impl Service {
             sleep(Duration::from_secs(1)).await;
             status.seconds_worked.fetch_add(u32::from(!status.is_waiting.load(Relaxed)), Relaxed);
         }
-        Failure::at(
-            Code::TimedOut,
-            "",
-            format!("the job ran past the limit of {limit} s; ask for less, or raise KRIGED_JOB_TIMEOUT"),
-        )
+        let detail = format!("the job ran past the limit of {limit} s; ask for less, or raise KRIGED_JOB_TIMEOUT");
+        Failure::at(Code::TimedOut, "", detail)
     }
 
     async fn succeed(&self, Staged { body, headers, additions, memory }: Staged, record: &JobRecord) -> Result<()> {

@@ -132,7 +132,8 @@ impl From<gp::Error> for Failure {
             gp::Error::NotPositiveDefinite => Self::at(
                 Code::NotPositiveDefinite,
                 "/kernel",
-                "the covariance of the data is not positive definite; add noise, or check the kernel's parameters against the data's units",
+                "the covariance of the data is not positive definite; add noise, \
+                or check the kernel's parameters against the data's units",
             ),
             gp::Error::OutOfMemory { needed, limit } => Self::too_large(needed, limit),
             gp::Error::Io(error) => error.into(),

@@ -25,10 +25,8 @@ impl Interval {
         let length = match self {
             Self::Number(number) => *number,
             Self::Duration(_) if !is_of_times => {
-                return Err(Failure::invalid(
-                    pointer,
-                    "the input holds numbers and not times, so give a number in its units",
-                ));
+                let detail = "the input holds numbers and not times, so give a number in its units";
+                return Err(Failure::invalid(pointer, detail));
             }
             Self::Duration(text) => {
                 let unread = |_| format!("`{text:.60}` is no ISO 8601 duration, such as `PT6H`, `P7D` or `P1Y`");

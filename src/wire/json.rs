@@ -27,17 +27,20 @@ const OTHER_TOOLS_WORDS: [(&[&str], &str, &str); 11] = [
     (
         &["range", "sill", "psill", "model", "variogram", "variogram_model"],
         "target",
-        "a variogram model is a `kernel`, with a `type`, a `variance` for its partial sill and a `length_scale` for its range",
+        "a variogram model is a `kernel`, with a `type`, a `variance` for its partial sill and a \
+        `length_scale` for its range",
     ),
     (
         &["slope"],
         "length_scale",
-        "for a linear variogram take an `exponential` whose `length_scale` is far beyond the data; its slope is `variance` over that",
+        "for a linear variogram take an `exponential` whose `length_scale` is far beyond the data; \
+        its slope is `variance` over that",
     ),
     (
         &["lin", "linear_variogram", "power", "pow"],
         "matern",
-        "for a linear variogram take an `exponential` whose `length_scale` is far beyond the data; `linear` is a straight line",
+        "for a linear variogram take an `exponential` whose `length_scale` is far beyond the data; \
+        `linear` is a straight line",
     ),
     (
         &["rbf", "gaussian", "gauss", "gau", "se", "expquad"],

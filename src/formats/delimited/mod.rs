@@ -202,7 +202,8 @@ impl RowReader<'_> {
         let line = 1 + self.text[..self.text.len() - rest.len()].matches('\n').count();
         let (found, names, separator) = (record.len(), self.width, self.dialect.describe());
         TableError::invalid(format!(
-            "line {line} has {found} cells under {names} names; the separator seems to be {separator}, so quote any cell that holds it"
+            "line {line} has {found} cells under {names} names; the separator seems to be {separator}, \
+            so quote any cell that holds it"
         ))
     }
 }

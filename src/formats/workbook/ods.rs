@@ -1,4 +1,4 @@
-//! What an OpenDocument workbook takes once its repeated rows and cells are written out, as the library does on opening it.
+//! What an OpenDocument workbook takes once the library has written out its repeated rows and cells.
 
 use std::io::{BufReader, Read};
 

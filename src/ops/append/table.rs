@@ -99,10 +99,8 @@ pub fn extended(
     pointer: &str,
 ) -> Result<Dataset> {
     if let Some((own, theirs)) = earlier.crs.as_ref().zip(added.crs.as_ref()).filter(|(own, theirs)| own != theirs) {
-        return Err(Failure::invalid(
-            pointer,
-            format!("the new rows are in {theirs}, and the model's dataset is in {own}"),
-        ));
+        let detail = format!("the new rows are in {theirs}, and the model's dataset is in {own}");
+        return Err(Failure::invalid(pointer, detail));
     }
     let (mut table, first) = (earlier.rows(1), earlier.table.rows);
     let (more, mut warnings) = aligned(&table, added, spec, pointer)?;

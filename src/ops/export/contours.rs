@@ -46,11 +46,8 @@ pub fn body(wanted: &Contours, values: &[f64], volume: &Volume, crs: Option<&Crs
     let (mut lines, mut of_level, mut of_layer) = (Vec::new(), Vec::new(), Cells::default());
     for (layer, values) in values.chunks(volume.plane.cells()).enumerate() {
         let crowded = || {
-            Failure::at(
-                Code::LimitExceeded,
-                "/contours",
-                "the lines cross each cell several times; ask for fewer levels",
-            )
+            let detail = "the lines cross each cell several times; ask for fewer levels";
+            Failure::at(Code::LimitExceeded, "/contours", detail)
         };
         for (&level, found) in
             levels.iter().zip(contour::lines(&volume.plane, values, &levels, room).ok_or_else(crowded)?)

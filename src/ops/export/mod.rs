@@ -37,10 +37,8 @@ impl Export<'_> {
             return Err(Failure::invalid("/at", "GeoTIFF and PNG hold a grid; ask for one, or for another format"));
         }
         if self.format == Format::Png && volume.is_some_and(|volume| volume.depth() > 1) {
-            return Err(Failure::invalid(
-                "/at/grid/bounds",
-                "a PNG holds one layer; give the third input in `fixed`, or ask for GeoTIFF",
-            ));
+            let detail = "a PNG holds one layer; give the third input in `fixed`, or ask for GeoTIFF";
+            return Err(Failure::invalid("/at/grid/bounds", detail));
         }
         if is_geojson
             && fitted.rows.encoding.inputs.iter().take(2).filter(|coding| coding.categories().is_none()).count() < 2

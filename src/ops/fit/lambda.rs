@@ -52,10 +52,8 @@ fn best(spec: &ModelSpec, sample: &Sample, steering: &Steering, progress: Progre
     let least = if spec.floor_of(0) == Some(0.0) { LEAST_LAMBDA_WITH_ZEROS } else { 0.0 };
     let bounds = (steering.min.unwrap_or(0.0).max(least), steering.max.unwrap_or(2.0));
     if ![0.0, bounds.0, bounds.1, MAX_LAMBDA].is_sorted() || steering.prior.is_some() {
-        return Err(Failure::invalid(
-            "/transform/lambda",
-            format!("`lambda` takes bounds from 0 to {MAX_LAMBDA}, and no prior"),
-        ));
+        let detail = format!("`lambda` takes bounds from 0 to {MAX_LAMBDA}, and no prior");
+        return Err(Failure::invalid("/transform/lambda", detail));
     }
     // The last peak, with its values as offsets from their own first guess.
     let mut last: Option<Estimate> = None;

@@ -94,7 +94,8 @@ impl Compiler<'_> {
             self.refuse_categories(inputs, &format!("{at}/type"), "a compact kernel of several inputs")?;
         }
         if profile.curve.is_compact && self.axes(inputs).len() > 3 {
-            let detail = "this kernel is a covariance in at most 3 inputs, and longitude and latitude count as 3; use `matern`, or a product";
+            let detail = "this kernel is a covariance in at most 3 inputs, \
+                and longitude and latitude count as 3; use `matern`, or a product";
             return Err(Failure::invalid(format!("{at}/type"), detail));
         }
 
@@ -131,10 +132,8 @@ impl Compiler<'_> {
                 find_name(self.names, name).filter(|input| inherited.contains(input) && !inputs.contains(input));
             inputs.push(input.ok_or_else(|| {
                 let offered: Vec<&str> = inherited.iter().map(|&input| &*self.names[input]).collect();
-                Failure::invalid(
-                    format!("{at}/inputs/{index}"),
-                    format!("`{name}` is repeated, or is none of the inputs `{}`", offered.join("`, `")),
-                )
+                let detail = format!("`{name}` is repeated, or is none of the inputs `{}`", offered.join("`, `"));
+                Failure::invalid(format!("{at}/inputs/{index}"), detail)
             })?);
         }
         if inputs.contains(&0) != inputs.contains(&1) {
@@ -155,7 +154,8 @@ impl Compiler<'_> {
         let Some(&axis) = self.categorical_axes(inputs).first() else { return Ok(()) };
         let name = &self.observations.names.variables[axis];
         let detail = format!(
-            "{subject} cannot read the categories of `{name}`; restrict its `inputs`, and multiply it by a `matern` of `{name}`"
+            "{subject} cannot read the categories of `{name}`; restrict its `inputs`, \
+            and multiply it by a `matern` of `{name}`"
         );
         Err(Failure::at(Code::NotApplicable, pointer, detail))
     }
@@ -317,10 +317,8 @@ impl Compiler<'_> {
         let params = parameters.iter().enumerate().map(|(index, (name, parameter))| {
             let place = format!("{at}/parameters{}", wire::pointer_step(name));
             if !steps.iter().any(|step| matches!(step, Step::Parameter(used) if *used == index)) {
-                return Err(Failure::invalid(
-                    place,
-                    format!("the formula does not use `{name}`, or that name is taken"),
-                ));
+                let detail = format!("the formula does not use `{name}`, or that name is taken");
+                return Err(Failure::invalid(place, detail));
             }
             self.slots.add(parameter, Role::Unknown, place)
         });

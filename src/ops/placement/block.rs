@@ -12,10 +12,8 @@ impl Lattice {
     pub fn new(block: &Block, fitted: &Fitted) -> Result<Self> {
         let sides = limits::within(block.size.len(), 1, fitted.rows.frame.inputs, "sides of a block", "/block/size")?;
         if fitted.rows.encoding.inputs[..sides].iter().any(|coding| coding.categories().is_some()) {
-            return Err(Failure::invalid(
-                "/block/size",
-                "a block has no side along categories; give sides only for the inputs before them",
-            ));
+            let detail = "a block has no side along categories; give sides only for the inputs before them";
+            return Err(Failure::invalid("/block/size", detail));
         }
         let per_side = block.points_per_side.unwrap_or(4);
         let points = per_side.saturating_pow(sides as u32);

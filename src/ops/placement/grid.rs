@@ -72,7 +72,8 @@ impl Volume {
                 (Extent { low: [west, south], high: [east, north] }, Some([low, high]))
             }
             _ => {
-                let detail = "bounds are [xmin, ymin, xmax, ymax], or [xmin, ymin, zmin, xmax, ymax, zmax], each minimum below its maximum";
+                let detail = "bounds are [xmin, ymin, xmax, ymax], or [xmin, ymin, zmin, xmax, ymax, zmax], \
+                    each minimum below its maximum";
                 return Err(Failure::invalid(BOUNDS, detail));
             }
         };
@@ -133,10 +134,8 @@ impl<C: Context> Placer<'_, C> {
         let (stated, like) = like.map_or((None, None), |(raster, grid)| (raster.crs.clone(), Some(grid)));
         if let Some((named, stated)) = self.crs.as_ref().zip(stated.as_ref()).filter(|(named, stated)| named != stated)
         {
-            return Err(Failure::invalid(
-                "/at/crs",
-                format!("the raster is in {stated} and not in {named}; leave `at.crs` out"),
-            ));
+            let detail = format!("the raster is in {stated} and not in {named}; leave `at.crs` out");
+            return Err(Failure::invalid("/at/crs", detail));
         }
         coordinates::require_conversion(stated.as_ref(), own, "/at/grid/like")?;
         let crs = own.and(self.crs.as_ref().or(stated.as_ref()).or(own));

@@ -33,7 +33,8 @@ impl GridMask {
         let tests = step as f64 * sample.map(|[_, y]| mask.mask.edges_at(y)).sum::<usize>() as f64;
         if tests > EDGE_TESTS.max(EDGES_PER_CELL * cells as f64) {
             let detail = format!(
-                "each row of cells meets about {:.0} edges of the mask, too many for so large a grid; simplify or dissolve it first",
+                "each row of cells meets about {:.0} edges of the mask, too many for so large a grid; \
+                simplify or dissolve it first",
                 tests / cells as f64
             );
             return Err(Failure::at(Code::LimitExceeded, MASK, detail));
@@ -59,7 +60,8 @@ impl GridMask {
         progress.check()?;
         if kept.is_empty() {
             let detail = format!(
-                "the mask covers no cell's centre; it spans [{west}, {south}, {east}, {north}], so if that is in another CRS than the grid, give `mask_crs`"
+                "the mask covers no cell's centre; it spans [{west}, {south}, {east}, {north}], \
+                so if that is in another CRS than the grid, give `mask_crs`"
             );
             return Err(Failure::invalid(MASK, detail));
         }

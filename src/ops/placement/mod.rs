@@ -124,7 +124,8 @@ impl Placement {
             )),
         }?;
         if !fitted.coverage.holds_any(&placement.targets.supports.points) {
-            let detail = "no target is near the data; check the units and the order of the coordinates, or name theirs in `at.crs`";
+            let detail = "no target is near the data; check the units and the order of the coordinates, \
+                or name theirs in `at.crs`";
             placement.warnings.push(Warning::new("far_from_data", detail));
         }
         Ok(placement)
@@ -133,10 +134,8 @@ impl Placement {
     /// From a value for each target to one for each entry of the reply.
     pub fn scatter(&self, values: Vec<f64>) -> Result<Vec<f64>> {
         if !values.iter().all(|value| value.is_finite()) {
-            return Err(Failure::invalid(
-                "/at",
-                "the answer overflows at some targets; they are too far from the data for this model",
-            ));
+            let detail = "the answer overflows at some targets; they are too far from the data for this model";
+            return Err(Failure::invalid("/at", detail));
         }
         Ok(rows::scatter(values, &self.kept, self.len))
     }
@@ -164,18 +163,14 @@ impl<C: Context> Placer<'_, C> {
         let (asked, in_dataset) = (self.asked, |failure: Failure| failure.pointing_at(pointer));
         let features = dataset.reply.features.as_ref();
         if dataset.reply.raster.is_some() {
-            return Err(Failure::invalid(
-                "/at/dataset",
-                r#"this is a raster; for its cells give `"grid": {"like": ...}`"#,
-            ));
+            let detail = r#"this is a raster; for its cells give `"grid": {"like": ...}`"#;
+            return Err(Failure::invalid("/at/dataset", detail));
         }
         if features.is_some_and(|features| features.polygons.is_some() && features.coordinates.is_none())
             && dataset.table.column(&self.fitted.reply.spec.inputs[0]).is_err()
         {
-            return Err(Failure::invalid(
-                "/at/dataset",
-                "this dataset holds polygons; for their means give its id as `at.regions`",
-            ));
+            let detail = "this dataset holds polygons; for their means give its id as `at.regions`";
+            return Err(Failure::invalid("/at/dataset", detail));
         }
         let id = features.and_then(|features| features.id.as_ref()).filter(|_| asked.format == Format::Geojson);
         let copies =

@@ -18,10 +18,8 @@ pub fn fixed_inputs(
     pointer: &str,
 ) -> Result<Vec<f64>> {
     if !matches!(encoding.inputs[..], [Coding::Number | Coding::Time, Coding::Number | Coding::Time, ..]) {
-        return Err(Failure::invalid(
-            "/at",
-            "a grid or regions need a model with two inputs that are numbers; use `points`",
-        ));
+        let detail = "a grid or regions need a model with two inputs that are numbers; use `points`";
+        return Err(Failure::invalid("/at", detail));
     }
     constants(given, &fitted.reply.spec.inputs[spanned..], &mut encoding.inputs[spanned..], |_| false, pointer)
 }
@@ -108,10 +106,8 @@ fn by_name<'a, T: Clone>(
     let mut values = vec![None; names.len()];
     for (name, value) in given {
         let unknown = || {
-            Failure::invalid(
-                format!("{pointer}{}", wire::pointer_step(name)),
-                format!("the model has no use for `{name}` here"),
-            )
+            let detail = format!("the model has no use for `{name}` here");
+            Failure::invalid(format!("{pointer}{}", wire::pointer_step(name)), detail)
         };
         values[find_name(names, name).ok_or_else(unknown)?] = Some(value);
     }
@@ -137,10 +133,8 @@ pub fn with_covariates(
 
 pub fn require_any<T>(kept: Vec<T>) -> Result<Vec<T>> {
     if kept.is_empty() {
-        Err(Failure::invalid(
-            "/at/covariates",
-            "no target has a value for every covariate, whether given or from a raster",
-        ))
+        let detail = "no target has a value for every covariate, whether given or from a raster";
+        Err(Failure::invalid("/at/covariates", detail))
     } else {
         Ok(kept)
     }

@@ -16,10 +16,8 @@ impl<C: Context> Placer<'_, C> {
             .collect();
         let ([input], true) = (&open[..], open.iter().all(|&input| encoding.inputs[input].categories().is_none()))
         else {
-            return Err(Failure::invalid(
-                "/at/fixed",
-                "a range runs along one input of numbers or times; give each of the others in `at.fixed`",
-            ));
+            let detail = "a range runs along one input of numbers or times; give each of the others in `at.fixed`";
+            return Err(Failure::invalid("/at/fixed", detail));
         };
         let fixed = named::constants(&at.fixed, names, &mut encoding.inputs, |other| other == *input, "/at/fixed")?;
         let [from, to] = [(from, "from"), (to, "to")]

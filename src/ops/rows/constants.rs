@@ -27,14 +27,16 @@ impl Rows {
         for (variate, name) in spec.target.names().iter().enumerate() {
             let Some(value) = self.constant_value(variate) else { continue };
             let detail = format!(
-                "`{name}` is constant, at {value}, so the data show no pattern and no spread; check that it is the column that you meant"
+                "`{name}` is constant, at {value}, so the data show no pattern and no spread; \
+                check that it is the column that you meant"
             );
             self.warnings.push(Warning::new("constant_target", detail).about_field(spec.target.pointer(variate)));
         }
         for (input, name) in spec.inputs.iter().enumerate() {
             if self.observations.points.diagonal(self.frame.axes_moved_by(input)) == 0.0 {
                 let detail = format!(
-                    "`{name}` is constant, so the data do not show its effect, and predictions at other values of it are guesses; leave it out of `inputs`"
+                    "`{name}` is constant, so the data do not show its effect, \
+                    and predictions at other values of it are guesses; leave it out of `inputs`"
                 );
                 self.warnings.push(Warning::new("constant_input", detail).about_field(format!("/inputs/{input}")));
             }

@@ -44,7 +44,8 @@ impl Rows {
     pub fn in_frame(dataset: &Dataset, spec: &ModelSpec, frame: Frame, checked: usize) -> Result<Self> {
         let targets = spec.target.names();
         if frame.crs.is_some() && spec.inputs[..2].iter().any(|name| spec.categorical.contains(name)) {
-            let detail = r#"with a `crs` the first two inputs are coordinates, so categories come after them; or give `"crs": "none"`"#;
+            let detail = "with a `crs` the first two inputs are coordinates, so categories come after them; \
+                or give `\"crs\": \"none\"`";
             return Err(Failure::invalid("/inputs", detail));
         }
         let mut rows = Self::read(dataset, spec, frame, 0..targets.len(), None)?;
@@ -55,7 +56,8 @@ impl Rows {
                 let cause = if own().next().is_none() {
                     "has no value on any row that has the inputs"
                 } else {
-                    "is censored, or at its floor, on every row, which says nothing of its size; model a yes/no column instead"
+                    "is censored, or at its floor, on every row, which says nothing of its size; \
+                    model a yes/no column instead"
                 };
                 return Err(Failure::invalid(spec.target.pointer(variate), format!("`{name}` {cause}")));
             }

@@ -181,7 +181,8 @@ impl<'a> Reader<'a> {
         }
         if let (TransformType::Log | TransformType::BoxCox, lambda) = self.spec.transform_of(self.variate) {
             let reaches_zero = lambda.is_some_and(|lambda| lambda != Parameter::Fixed(0.0));
-            let fault = "this transform needs positive values; `box_cox` with `\"floor\": 0` takes zeros, and `normal_score` any value";
+            let fault = "this transform needs positive values; `box_cox` with `\"floor\": 0` takes zeros, \
+                and `normal_score` any value";
             refuse(
                 "/transform",
                 &|_, value| value <= 0.0 && !(reaches_zero && value == 0.0 && floor == Some(0.0)),

@@ -43,7 +43,8 @@ impl Rows {
         // Among many repeats that differ, a few agree by rounding.
         if copies > 0 && 4 * (values.len() - sites.first_rows.len()) >= values.len() - points.sites().first_rows.len() {
             let detail = format!(
-                "{copies} rows repeat another's location and value; unless they were measured twice, remove them, since they make the noise seem too small"
+                "{copies} rows repeat another's location and value; unless they were measured twice, remove them, \
+                since they make the noise seem too small"
             );
             self.warnings.push(Warning::new("duplicate_rows", detail).about_rows(rows.into_iter()));
         }
@@ -64,7 +65,8 @@ impl Rows {
             } else if values[first] != values[row] {
                 let rows = format!("rows {} and {}", self.kept[first] + 1, self.kept[row] + 1);
                 let detail = format!(
-                    "{rows} give different values at one location, which needs noise; leave `noise.variance` out to fit it"
+                    "{rows} give different values at one location, which needs noise; \
+                    leave `noise.variance` out to fit it"
                 );
                 return Err(Failure::invalid("/noise/variance", detail));
             }
@@ -115,7 +117,8 @@ impl Rows {
         rows.dedup();
         if !rows.is_empty() {
             let detail = format!(
-                "{} rows lie almost on another row but differ from it, so a model with no noise swings wildly near them; fit `noise.variance`, or average them",
+                "{} rows lie almost on another row but differ from it, so a model with no noise swings wildly near \
+                them; fit `noise.variance`, or average them",
                 rows.len()
             );
             self.warnings.push(Warning::new("near_duplicates", detail).about_rows(rows.into_iter()));

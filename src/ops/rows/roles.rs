@@ -64,10 +64,8 @@ fn check_lists(spec: &ModelSpec) -> Result<()> {
         (lambdas, "/transform/lambda"),
     ] {
         if count.is_some_and(|count| count != variates) {
-            return Err(Failure::invalid(
-                pointer,
-                format!("`{pointer}` needs a list with one entry for each of the {variates} targets"),
-            ));
+            let detail = format!("`{pointer}` needs a list with one entry for each of the {variates} targets");
+            return Err(Failure::invalid(pointer, detail));
         }
     }
     if (0..variates)

@@ -41,7 +41,8 @@ pub fn prepared(dataset: Arc<Dataset>, spec: &mut ModelSpec, context: &impl Cont
                 own.table.columns.retain(|column| column.name != given);
             }
             if values.iter().all(|value| value.is_nan()) {
-                let detail = "the raster has no data at any row; if the two are in different systems, upload each with its `crs`";
+                let detail = "the raster has no data at any row; if the two are in different systems, \
+                    upload each with its `crs`";
                 return Err(Failure::invalid(&band.pointer, detail));
             }
             own.table.columns.push(Column { name: name.clone(), values: Values::Number(values) });

@@ -23,7 +23,7 @@ pub fn of_odd_noise(design: &Design, domain: Domain, sample: &Sample) -> f64 {
 }
 
 pub fn of(design: &Design, domain: Domain, sample: &Sample) -> f64 {
-    // Where the likelihood is undecided, a rough kernel predicts real fields and series better, and a smooth one tables.
+    // Where the data are undecided, a rough kernel predicts real fields and series better, and a smooth one tables.
     let of_smoothness = match domain {
         // Values with no noise come from a computer, and not from the field.
         Domain::Map if design.noise == Noise::Absent => [0.0, 1.0, 2.5, 2.0],

@@ -57,14 +57,16 @@ pub fn reasons(contest: &Contest) -> Result<Vec<String>> {
         _ if !contest.free.likelihood => None,
         LikelihoodType::Gaussian => None,
         LikelihoodType::StudentT => Some(
-            "A few rows lie far from what the others predict, so the noise is a Student's t, which gives them little weight.",
+            "A few rows lie far from what the others predict, so the noise is a Student's t, \
+            which gives them little weight.",
         ),
         LikelihoodType::Binomial => Some("Every value is 0 or 1, so the model gives probabilities."),
         LikelihoodType::Poisson => Some(
             "The values are small whole numbers that scatter as counts do, so the model gives the rate of a Poisson.",
         ),
         LikelihoodType::NegativeBinomial => Some(
-            "The values are counts that scatter more than a Poisson's, so the model gives the rate of a negative binomial.",
+            "The values are counts that scatter more than a Poisson's, \
+            so the model gives the rate of a negative binomial.",
         ),
     };
     reasons.extend(of_likelihood.map(String::from));
@@ -108,7 +110,11 @@ pub fn reasons(contest: &Contest) -> Result<Vec<String>> {
     }));
     reasons.extend(match design.noise {
         Noise::Even => None,
-        Noise::Nugget => Some("Some places hold only some of the targets, so the noise is a nugget, by which those tell of the others there.".into()),
+        Noise::Nugget => Some(
+            "Some places hold only some of the targets, so the noise is a nugget, \
+            by which those tell of the others there."
+                .into(),
+        ),
         Noise::Varying => Some("Some parts are noisier than others, so the noise varies.".into()),
         Noise::Absent => Some("The values show no noise, so the model passes through each.".into()),
     });

@@ -67,11 +67,8 @@ pub fn named(periods: &[Interval], calendar: Option<&Calendar>) -> Result<Vec<Se
     limits::within(periods.len(), 0, limits::SEASONS, "seasons", "/seasons")?;
     let seasons = periods.iter().enumerate().map(|(index, period)| {
         let unplaced = || {
-            Failure::at(
-                Code::NotApplicable,
-                "/seasons",
-                "seasons need an input of times that vary, or one number beside any coordinates of a `crs`",
-            )
+            let detail = "seasons need an input of times that vary, or one number beside any coordinates of a `crs`";
+            Failure::at(Code::NotApplicable, "/seasons", detail)
         };
         Ok(Season {
             period: period.length(calendar.ok_or_else(unplaced)?.holds_times, &format!("/seasons/{index}"))?,
