@@ -70,26 +70,30 @@ impl Store {
         })
     }
 
-    /// The same database, by way of this store's schema.
-    /// A store with the schema of release 0.2.0 and these rows, as that release left it.
-    pub fn of_first_format(rows: &str) -> Arc<Self> {
+    /// A store with the first so many migrations and these rows, as a release left it.
+    pub fn of_release(migrations: usize, rows: &str) -> Arc<Self> {
         let store = Self::new();
         let (all, bytes) = if store.is_postgres() {
             (sqlx::migrate!("migrations/postgres"), "BYTEA")
         } else {
             (sqlx::migrate!("migrations/sqlite"), "BLOB")
         };
-        let first = all.iter().next().unwrap();
-        let checksum: String = first.checksum.iter().map(|byte| format!("{byte:02x}")).collect();
-        let script = format!(
-            "{}; CREATE TABLE _sqlx_migrations (version BIGINT PRIMARY KEY, description TEXT, installed_on TIMESTAMP, success BOOLEAN, checksum {bytes}, execution_time BIGINT);
-             INSERT INTO _sqlx_migrations VALUES (1, 'initial', NULL, TRUE, X'{checksum}', 0); {rows}",
-            first.sql.as_str()
+        let mut script = format!(
+            "CREATE TABLE _sqlx_migrations (version BIGINT PRIMARY KEY, description TEXT, installed_on TIMESTAMP,
+                                            success BOOLEAN, checksum {bytes}, execution_time BIGINT);"
         );
+        for migration in all.iter().take(migrations) {
+            let checksum: String = migration.checksum.iter().map(|byte| format!("{byte:02x}")).collect();
+            let (sql, version) = (migration.sql.as_str(), migration.version);
+            script +=
+                &format!("{sql} INSERT INTO _sqlx_migrations VALUES ({version}, '', NULL, TRUE, X'{checksum}', 0);");
+        }
+        script += rows;
         store.sql(&if store.is_postgres() { script.replace("X'", "'\\x") } else { script });
         store
     }
 
+    /// The same database, by way of this store's schema.
     pub fn within_schema(&self, url: &str) -> String {
         format!("{url}{}options=-c%20search_path%3D{}", if url.contains('?') { '&' } else { '?' }, self.schema)
     }

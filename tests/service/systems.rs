@@ -140,7 +140,7 @@ fn grads_are_not_taken_for_degrees() {
 /// Release 0.2.0 wrote the fixture. It shifted neither datum, and now one is shifted and the other refused.
 #[test]
 fn models_stored_with_other_conversions_open_whole() {
-    let server = Store::of_first_format(include_str!("converted-0.2.0.sql")).serve(&[]);
+    let server = Store::of_release(1, include_str!("converted-0.2.0.sql")).serve(&[]);
     let ask = |model: &Value, points: Value| server.ask(model, "predict", json!({"at": {"points": points}}));
 
     let shifted = server.get("/v1/models/shifted").json(200);
