@@ -12,6 +12,7 @@ mod cokriging;
 mod contract;
 mod crashes;
 mod datasets;
+mod demo;
 mod dialects;
 mod disk;
 mod files;
