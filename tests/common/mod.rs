@@ -114,7 +114,7 @@ impl Store {
     }
 
     pub fn launch(self: &Arc<Self>, mut command: Command) -> Server {
-        let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
+        let mut process = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let (log, lines) =
             (Arc::new(Mutex::new(String::new())), BufReader::new(process.stderr.take().unwrap()).lines());
         let shared = log.clone();

@@ -71,3 +71,10 @@ fn an_append_waits_for_a_fit_on_another_replica() {
         assert_eq!([&appended["parent"], &appended["rows_used"]], [&fit.join().unwrap()["id"], &json!(301)]);
     });
 }
+
+#[test]
+fn a_promotion_is_counted_under_its_method() {
+    let server = Server::start();
+    send(server.request(Method::PUT, "/v1/names/live").json(&json!({"model": "none"}))).json(422);
+    assert_eq!(server.gauge(r#"kriged_requests_total{route="/v1/names/{name}",method="PUT",status="422"}"#), 1.0);
+}

@@ -148,3 +148,10 @@ fn classes_are_not_interpolated_and_a_raster_can_be_the_data() {
     assert_near(&found["mean"], &json!([10f64.sqrt(), 30f64.sqrt()]), 1e-9);
     assert_eq!(server.fit(id(&raster), json!({"target": "band_1"}))["rows_used"], 195);
 }
+
+#[test]
+fn an_ascii_grid_is_read_whatever_its_media_type_says() {
+    let (server, grid) = (Server::start(), "ncols 2\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n");
+    let upload = server.request(reqwest::Method::POST, "/v1/datasets").header("content-type", "application/json");
+    assert_eq!(send(upload.body(grid)).json(201)["raster"]["shape"], json!([1, 2]));
+}
