@@ -1,5 +1,6 @@
 //! Gaussian-process regression and kriging over HTTP. `docs/architecture.md` describes the layers.
 
+pub mod cli;
 pub mod formats;
 pub mod geo;
 pub mod gp;

@@ -7,6 +7,7 @@ mod changes;
 mod connection;
 mod errors;
 mod jobs;
+mod migrations;
 mod pool;
 mod postgres;
 mod query;
@@ -26,6 +27,8 @@ pub use blobs::Blob;
 pub use catalog::{Kind, Record};
 pub use changes::{Doomed, NewDataset, NewModel, Parts, Publication};
 pub use jobs::{JobRecord, Lease, NewJob, StoredReply};
+
+pub use migrations::migrator;
 
 use crate::wire::{Code, Failure, Result};
 use connection::{Engine, Intent};

@@ -46,7 +46,7 @@ impl Postgres {
 
     /// A current schema is only read, so that a role without the right to create can start.
     async fn migrate(&self, begin: String) -> anyhow::Result<()> {
-        let mut migrator = sqlx::migrate!("migrations/postgres");
+        let mut migrator = super::migrator("postgres");
         let mut connection = self.connect().await?;
         let looking = async {
             let mut transaction = connection.begin_with(AssertSqlSafe(begin)).await?;

@@ -63,7 +63,7 @@ impl Sqlite {
         {
             tracing::warn!(%error, "the store could not be rewritten, so it does not yet shrink after deletes");
         }
-        sqlx::migrate!("migrations/sqlite").run(&mut connection).await?;
+        super::migrator("sqlite").run(&mut connection).await?;
         Ok(connection.close().await?)
     }
 

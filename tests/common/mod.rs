@@ -73,11 +73,8 @@ impl Store {
     /// A store with the first so many migrations and these rows, as a release left it.
     pub fn of_release(migrations: usize, rows: &str) -> Arc<Self> {
         let store = Self::new();
-        let (all, bytes) = if store.is_postgres() {
-            (sqlx::migrate!("migrations/postgres"), "BYTEA")
-        } else {
-            (sqlx::migrate!("migrations/sqlite"), "BLOB")
-        };
+        let (engine, bytes) = if store.is_postgres() { ("postgres", "BYTEA") } else { ("sqlite", "BLOB") };
+        let all = kriged::store::migrator(engine);
         let mut script = format!(
             "CREATE TABLE _sqlx_migrations (version BIGINT PRIMARY KEY, description TEXT, installed_on TIMESTAMP,
                                             success BOOLEAN, checksum {bytes}, execution_time BIGINT);"

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::formats::time;
+use crate::gp::math::random;
+use crate::ops::Operation;
+use crate::service::{Answer, Content, Service, Submission};
+use crate::store::Kind;
+use crate::wire::Format;
 use anyhow::{Result, bail};
-use kriged::formats::time;
-use kriged::gp::math::random;
-use kriged::ops::Operation;
-use kriged::service::{Answer, Content, Service, Submission};
-use kriged::store::Kind;
-use kriged::wire::Format;
 use rand::RngExt;
 use serde_json::{Value, json};
 
