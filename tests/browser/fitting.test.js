@@ -26,7 +26,9 @@ test("goes from a CSV to a map and a download by keyboard, with names that hold 
     assert.equal(await page.locator("h1").textContent(), HOSTILE);
     assert.match((await download(page, "CSV")).text, /^x,y,mean\n[-\d.]+,[-\d.]+,[-\d.]+\n/);
     assert.match(await card(page, "What was chosen").innerText(), /The values look/);
-    await card(page, "How far to trust it").getByText(/typically off by .* less than by guessing/).waitFor();
+    await card(page, "How far to trust it")
+      .getByText(/typically off by .* less than by guessing/)
+      .waitFor();
     await page.getByRole("link", { name: "Overview" }).click();
     await card(page, "Models").waitFor();
     await settled(page, "overview");
@@ -35,11 +37,19 @@ test("goes from a CSV to a map and a download by keyboard, with names that hold 
 
 test("columns get sensible roles", async () => {
   const tables = [
-    ["Nr,year,Länge,Breite,Regen", ([u, v], row) => [row + 1, 1990 + (row % 7), 8 + u, 50 + v, field(u, v)], "Regen Länge Breite"],
+    [
+      "Nr,year,Länge,Breite,Regen",
+      ([u, v], row) => [row + 1, 1990 + (row % 7), 8 + u, 50 + v, field(u, v)],
+      "Regen Länge Breite",
+    ],
     ["Nr,year,yield", ([u], row) => [row + 101, 1900 + row, u], "yield year"],
     ["Nr,Alter,Gewicht,Länge", ([u, v], row) => [row + 1, 10 * u, 900 * v, 40 * u + v], "Länge Alter Gewicht"],
     ["year,x,y,rain", ([u], row) => [2000 + (row % 4), (row >> 2) % 5, (row >> 2) ** 2, u], "rain year x y"],
-    ["hole,east,north,depth,grade", ([u], row) => [row >> 3, 7 * (row >> 3), (row >> 3) ** 2, row % 8, u], "grade east north depth"],
+    [
+      "hole,east,north,depth,grade",
+      ([u], row) => [row >> 3, 7 * (row >> 3), (row >> 3) ** 2, row % 8, u],
+      "grade east north depth",
+    ],
     [",xylene,yield,ph", ([u, v], row) => [row, u, v, u + v], "ph xylene yield"],
   ];
   await visit("/", async (page) => {
@@ -72,37 +82,45 @@ test("a double click fits once, and the same target of a second dataset hides no
       await page.getByRole("link", { name: "Overview" }).click();
     }
     await card(page, "Models").waitFor();
-    assert.deepEqual(await page.getByRole("link", { name: /^nitrate/ }).allTextContents(), ["nitrate (autumn.csv)", "nitrate"]);
+    assert.deepEqual(await page.getByRole("link", { name: /^nitrate/ }).allTextContents(), [
+      "nitrate (autumn.csv)",
+      "nitrate",
+    ]);
     assert.equal((await api("/v1/models")).items.filter(({ spec }) => spec.target === "nitrate").length, 2);
   }));
 
 test("errors stand at their control, in the page's words", () =>
-  visit("/", async (page) => {
-    await upload(page, SITES);
-    const refused = async (control, text) => {
-      await press(page, "Fit");
-      await page.getByRole("alert").filter({ hasText: text }).waitFor();
-      assert.equal(await control.getAttribute("aria-invalid"), "true");
-      assert.doesNotMatch(await page.getByRole("alert").textContent(), /[`_/{"]/);
-    };
-    await page.getByLabel("Target").first().selectOption("ph");
-    await page.getByText("Kernel, trend and transform").click();
-    await press(page, "Add a term");
-    await page.getByLabel("Length").fill("-3");
-    await refused(page.getByLabel("Length"), "must be positive");
-    await page.getByLabel("Length").fill("");
-    await page.getByLabel("Length").pressSequentially("1e");
-    await refused(page.getByLabel("Length"), "not a number");
-    await press(page, "Remove");
-    await page.getByText("Kind of observation").click();
-    await page.getByLabel("A row holds").selectOption("poisson");
-    await refused(page.getByLabel("Target").first(), "a count is a whole number");
-    for (const name of ["x", "y"]) await group(page, "Inputs").getByLabel(name, { exact: true }).uncheck();
-    await refused(group(page, "Inputs"), "Tick at least one input");
-    for (const title of ["Covariates and categories", "Several targets", "Name and coordinates"]) await page.getByText(title).click();
-    await settled(page, "form");
-    assert.equal(await page.locator("[placeholder]").count(), 0);
-  }, { expected: [422] }));
+  visit(
+    "/",
+    async (page) => {
+      await upload(page, SITES);
+      const refused = async (control, text) => {
+        await press(page, "Fit");
+        await page.getByRole("alert").filter({ hasText: text }).waitFor();
+        assert.equal(await control.getAttribute("aria-invalid"), "true");
+        assert.doesNotMatch(await page.getByRole("alert").textContent(), /[`_/{"]/);
+      };
+      await page.getByLabel("Target").first().selectOption("ph");
+      await page.getByText("Kernel, trend and transform").click();
+      await press(page, "Add a term");
+      await page.getByLabel("Length").fill("-3");
+      await refused(page.getByLabel("Length"), "must be positive");
+      await page.getByLabel("Length").fill("");
+      await page.getByLabel("Length").pressSequentially("1e");
+      await refused(page.getByLabel("Length"), "not a number");
+      await press(page, "Remove");
+      await page.getByText("Kind of observation").click();
+      await page.getByLabel("A row holds").selectOption("poisson");
+      await refused(page.getByLabel("Target").first(), "a count is a whole number");
+      for (const name of ["x", "y"]) await group(page, "Inputs").getByLabel(name, { exact: true }).uncheck();
+      await refused(group(page, "Inputs"), "Tick at least one input");
+      for (const title of ["Covariates and categories", "Several targets", "Name and coordinates"])
+        await page.getByText(title).click();
+      await settled(page, "form");
+      assert.equal(await page.locator("[placeholder]").count(), 0);
+    },
+    { expected: [422] },
+  ));
 
 test("the form co-kriges, and each target can be shown", () =>
   visit("/", async (page) => {
@@ -123,12 +141,23 @@ test("the form co-kriges, and each target can be shown", () =>
 test("a raster and a category serve as covariates", () =>
   visit("/", async (page) => {
     const height = (u, v) => 300 * Math.abs(Math.sin(9 * u) * Math.cos(7 * v));
-    const lines = Array.from({ length: 50 }, (_, row) => Array.from({ length: 50 }, (_, column) => height((column + 0.5) / 50, 1 - (row + 0.5) / 50)).join(" "));
-    const cells = ([u, v], row) => [100 * u, 100 * v, 15 - 0.01 * height(u, v) + (row % 2) + jitter(row), row % 2 ? "town" : "field"];
+    const lines = Array.from({ length: 50 }, (_, row) =>
+      Array.from({ length: 50 }, (_, column) => height((column + 0.5) / 50, 1 - (row + 0.5) / 50)).join(" "),
+    );
+    const cells = ([u, v], row) => [
+      100 * u,
+      100 * v,
+      15 - 0.01 * height(u, v) + (row % 2) + jitter(row),
+      row % 2 ? "town" : "field",
+    ];
     await upload(page, csv("stations.csv", "x,y,temperature,cover", 150, cells));
     await page.getByText("Covariates and categories").click();
     await group(page, "Covariates").getByLabel("cover").check();
-    await page.getByLabel("Add a raster").setInputFiles(file("terrain.asc", `ncols 50\nnrows 50\nxllcorner 0\nyllcorner 0\ncellsize 2\n${lines.join("\n")}\n`));
+    await page
+      .getByLabel("Add a raster")
+      .setInputFiles(
+        file("terrain.asc", `ncols 50\nnrows 50\nxllcorner 0\nyllcorner 0\ncellsize 2\n${lines.join("\n")}\n`),
+      );
     await page.getByLabel("terrain.asc").waitFor();
     await press(page, "Fit");
     const valueIn = async (cover) => {
@@ -157,22 +186,26 @@ test("a long fit shows its progress, and can be cancelled", () =>
   }));
 
 test("a key that is missing, wrong or read-only has its reason, and can be changed", () =>
-  visit("/", async (page) => {
-    const give = async (key) => {
-      await page.getByLabel("API key").fill(key);
-      await page.keyboard.press("Enter");
-    };
-    await page.getByLabel("API key").press("Escape");
-    assert.equal(await page.getByRole("alert").textContent(), "This server needs a key.");
-    await press(page, "Change key");
-    await give("wrong");
-    await page.getByRole("dialog").getByText("does not know that key").waitFor();
-    await give(` ${READ_ONLY_KEY} `);
-    await upload(page, survey("guarded.csv"));
-    await page.getByRole("dialog").getByText("can only read").waitFor();
-    await page.keyboard.press("Escape");
-    await page.locator("main").getByText("can only read").waitFor();
-    await press(page, "Try again");
-    await give(KEY);
-    await page.getByRole("heading", { name: "guarded.csv" }).waitFor();
-  }, { key: null, expected: [401, 403] }));
+  visit(
+    "/",
+    async (page) => {
+      const give = async (key) => {
+        await page.getByLabel("API key").fill(key);
+        await page.keyboard.press("Enter");
+      };
+      await page.getByLabel("API key").press("Escape");
+      assert.equal(await page.getByRole("alert").textContent(), "This server needs a key.");
+      await press(page, "Change key");
+      await give("wrong");
+      await page.getByRole("dialog").getByText("does not know that key").waitFor();
+      await give(` ${READ_ONLY_KEY} `);
+      await upload(page, survey("guarded.csv"));
+      await page.getByRole("dialog").getByText("can only read").waitFor();
+      await page.keyboard.press("Escape");
+      await page.locator("main").getByText("can only read").waitFor();
+      await press(page, "Try again");
+      await give(KEY);
+      await page.getByRole("heading", { name: "guarded.csv" }).waitFor();
+    },
+    { key: null, expected: [401, 403] },
+  ));

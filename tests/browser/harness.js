@@ -19,7 +19,10 @@ const children = [];
 
 /** Gives the process and its address once it serves. */
 export async function serve(...settings) {
-  const server = spawn(process.env.KRIGED, settings, { stdio: ["ignore", "ignore", "pipe"], env: { RUST_LOG: "kriged=info" } });
+  const server = spawn(process.env.KRIGED, settings, {
+    stdio: ["ignore", "ignore", "pipe"],
+    env: { RUST_LOG: "kriged=info" },
+  });
   children.push(server);
   let log = "";
   return new Promise((resolve, reject) => {
@@ -37,10 +40,18 @@ export async function behindNginx(upstream) {
   await once(probe, "listening");
   const address = `127.0.0.1:${probe.address().port}`;
   await once(probe.close(), "close");
-  const paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`).join(" ");
+  const paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+    .map((kind) => `${kind}_temp_path ${kind};`)
+    .join(" ");
   const site = `server { listen ${address}; location /kriged/ { proxy_pass ${upstream}/; } }`;
-  writeFileSync(join(folder, "nginx.conf"), `daemon off; master_process off; pid nginx.pid; error_log stderr crit; events {} http { access_log off; ${paths} ${site} }`);
-  const nginx = spawn("nginx", ["-p", folder, "-c", "nginx.conf", "-e", "stderr"], { stdio: "inherit", env: { PATH: `${process.env.PATH}:/usr/sbin` } });
+  writeFileSync(
+    join(folder, "nginx.conf"),
+    `daemon off; master_process off; pid nginx.pid; error_log stderr crit; events {} http { access_log off; ${paths} ${site} }`,
+  );
+  const nginx = spawn("nginx", ["-p", folder, "-c", "nginx.conf", "-e", "stderr"], {
+    stdio: "inherit",
+    env: { PATH: `${process.env.PATH}:/usr/sbin` },
+  });
   await once(nginx, "spawn");
   children.push(nginx);
   while (!(await fetch(`http://${address}/kriged/healthz`).catch(() => {}))) {
@@ -51,9 +62,21 @@ export async function behindNginx(upstream) {
 }
 
 const store = ["--data-dir", join(folder, "demo"), "--database-url", process.env.DATABASE_URL ?? ""];
-export const { address: url } = await serve("demo", "--listen", "127.0.0.1:0", ...store, "--api-keys", KEY, "--read-only-keys", READ_ONLY_KEY);
+export const { address: url } = await serve(
+  "demo",
+  "--listen",
+  "127.0.0.1:0",
+  ...store,
+  "--api-keys",
+  KEY,
+  "--read-only-keys",
+  READ_ONLY_KEY,
+);
 const executablePath = execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
-const browser = await chromium.launch({ executablePath, args: ["--disable-background-networking", "--disable-component-update"] });
+const browser = await chromium.launch({
+  executablePath,
+  args: ["--disable-background-networking", "--disable-component-update"],
+});
 
 after(async () => {
   await browser.close();
@@ -64,7 +87,10 @@ after(async () => {
 /** A body that is no Buffer is sent as JSON. */
 export async function api(path, body) {
   const content = body && { method: "POST", body: Buffer.isBuffer(body) ? body : JSON.stringify(body) };
-  const response = await fetch(url + path, { ...content, headers: { Authorization: `Bearer ${KEY}`, Prefer: "wait=600" } });
+  const response = await fetch(url + path, {
+    ...content,
+    headers: { Authorization: `Bearer ${KEY}`, Prefer: "wait=600" },
+  });
   const reply = await response.json();
   assert.ok(response.ok, reply.detail);
   return reply;
@@ -75,10 +101,20 @@ export async function visit(path, steps, { expected = [], key = KEY, root = url,
   const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, ...device });
   const faults = [];
   page.setDefaultTimeout(45000);
-  page.on("console", (message) => message.type() === "error" && !expected.some((text) => message.text().includes(text)) && faults.push(message.text()));
+  page.on(
+    "console",
+    (message) =>
+      message.type() === "error" &&
+      !expected.some((text) => message.text().includes(text)) &&
+      faults.push(message.text()),
+  );
   page.on("pageerror", (error) => faults.push(error.stack));
-  page.on("request", (request) => request.url().startsWith("http") && !request.url().startsWith(root) && faults.push(request.url()));
-  if (key) await page.addInitScript((given) => sessionStorage.getItem("key") || sessionStorage.setItem("key", given), key);
+  page.on(
+    "request",
+    (request) => request.url().startsWith("http") && !request.url().startsWith(root) && faults.push(request.url()),
+  );
+  if (key)
+    await page.addInitScript((given) => sessionStorage.getItem("key") || sessionStorage.setItem("key", given), key);
   try {
     await page.goto(root + path);
     await steps(page);
@@ -91,7 +127,8 @@ export async function visit(path, steps, { expected = [], key = KEY, root = url,
 /** Waits until no work is under way. */
 export async function idle(page) {
   await page.locator("h1").waitFor();
-  for (let quiet = 0; quiet < 4; quiet = (await page.locator("progress").count()) ? 0 : quiet + 1) await page.waitForTimeout(70);
+  for (let quiet = 0; quiet < 4; quiet = (await page.locator("progress").count()) ? 0 : quiet + 1)
+    await page.waitForTimeout(70);
 }
 
 /** The same, and then checks that the page fits a phone and shows no slip of ours. */
@@ -99,19 +136,32 @@ export async function settled(page, name) {
   await idle(page);
   assert.doesNotMatch(await page.locator("main").innerText(), /NaN|undefined|Infinity|\[object|`/);
   const own = page.viewportSize();
-  const looks = [["narrow", 390, "light"], ...(process.env.SCREENSHOTS ? [["dark", 1280, "dark"], ["wide", 1280, "light"]] : [])];
+  const looks = [
+    ["narrow", 390, "light"],
+    ...(process.env.SCREENSHOTS
+      ? [
+          ["dark", 1280, "dark"],
+          ["wide", 1280, "light"],
+        ]
+      : []),
+  ];
   for (const [look, width, colorScheme] of looks) {
     await page.setViewportSize({ ...own, width });
     await page.emulateMedia({ colorScheme });
     await idle(page);
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} overflows when ${look}`);
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${look}.png`), fullPage: true });
+    assert.ok(
+      await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+      `${name} overflows when ${look}`,
+    );
+    if (process.env.SCREENSHOTS)
+      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${look}.png`), fullPage: true });
   }
   await page.setViewportSize(own);
 }
 
 export const picture = (page, title) => page.getByRole("application", { name: title });
-export const card = (page, title) => page.locator("section", { has: page.getByRole("heading", { name: title, exact: true }) });
+export const card = (page, title) =>
+  page.locator("section", { has: page.getByRole("heading", { name: title, exact: true }) });
 export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
 export const upload = (page, file) => page.getByLabel("Choose a file").setInputFiles(file);
 

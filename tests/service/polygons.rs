@@ -194,3 +194,17 @@ fn regions_count_against_the_memory_limit() {
     let problem = server.try_ask(&model, "predict", over(&collection(&vec![square; 30_000]))).json(422);
     assert_eq!(problem["code"], "out_of_memory");
 }
+
+#[test]
+fn stored_geojson_that_names_no_system_masks_as_it_does_inline() {
+    let server = Server::start();
+    let columns = json!({"x": [500100, 500900, 500400], "y": [5000100, 5000300, 5000900], "z": [1, 2, 3]});
+    let model = server.fit(&server.upload(&columns), json!({"crs": "EPSG:32632"}));
+    let ring = [[500000, 5000000], [501000, 5000000], [500000, 5001000], [500000, 5000000]];
+    let polygon = json!({"type": "Polygon", "coordinates": [ring]});
+    let stored = server.post("/v1/datasets", &polygon).json(201);
+    let [inline, by_id] = [&polygon, &stored["id"]]
+        .map(|mask| server.ask(&model, "predict", json!({"at": {"grid": {"mask": mask, "cell": 300}}}))["mean"].take());
+    assert!(inline[3].is_null() && inline[8].is_number());
+    assert_eq!(inline, by_id);
+}

@@ -223,3 +223,29 @@ fn a_holdout_is_scored_on_values_that_the_chosen_model_rules_out() {
         assert!(found["outliers"].as_array().unwrap().contains(&json!(3)));
     }
 }
+
+#[test]
+fn calibration_follows_each_forecasts_own_distribution() {
+    // Every forecast is a standard log-normal, and the rows lie one in each of its hundredths.
+    let server = Server::start();
+    let scores = (0..100).map(|row| kriged::gp::math::stats::normal_quantile((f64::from(row) + 0.3) / 100.0));
+    let dataset = server.upload(&json!({"x": Vec::from_iter(0..100), "z": Vec::from_iter(scores.map(f64::exp))}));
+    let spec = json!({"inputs": ["x"], "kernel": {"type": "nugget", "variance": 0.5}, "noise": {"variance": 0.5},
+        "mean": {"type": "known", "value": 0}, "transform": {"type": "log"}});
+    let reply = server.ask(&server.fit(&dataset, spec), "validate", json!({}));
+    let intervals = reply["calibration"].as_array().unwrap();
+    assert_eq!(intervals.len(), 11);
+    for interval in intervals {
+        assert_near(&interval["coverage"], &interval["level"], 1e-12);
+    }
+    assert_eq!(intervals[9], json!({"level": 0.95, "coverage": reply["scores"]["coverage_95"]}));
+}
+
+#[test]
+fn a_comparison_names_the_model_that_cannot_be_scored() {
+    let server = Server::start();
+    let dataset = server.upload(&json!({"x": [0, 1, 2, 3], "y": [0, 1, 0, 1], "z": [1, 3, 2, 4]}));
+    let models = [json!({}), json!({"where": {"x": 0}})].map(|changes| server.fit(&dataset, changes)["id"].take());
+    let refusal = server.post("/v1/comparisons", &json!({"models": models})).json(422);
+    assert_eq!([&refusal["errors"][0]["pointer"], &refusal["errors"][1]["pointer"]], ["/method", "/models/1"]);
+}

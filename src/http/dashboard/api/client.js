@@ -46,7 +46,11 @@ let reconnecting;
 
 /** Ends once the server answers, and tells whether it had been away. */
 function reconnect() {
-  const isUp = () => fetch(urlOf("/readyz"), { signal: AbortSignal.timeout(5000) }).then(({ ok }) => ok, () => false);
+  const isUp = () =>
+    fetch(urlOf("/readyz"), { signal: AbortSignal.timeout(5000) }).then(
+      ({ ok }) => ok,
+      () => false,
+    );
   reconnecting ??= (async () => {
     let wasAway = false;
     for (; !(await isUp()); wasAway = true) {
@@ -82,12 +86,15 @@ async function exchange(path, body, { method = body ? "POST" : "GET", signal, wa
 /** @type {typeof exchange} */
 async function persist(path, body, options) {
   const lost = { status: 503, result: { detail: "the request broke off, though the server is running" } };
-  for (let failures = 0; ; ) {
+  for (let failures = 0; ;) {
     const key = currentKey();
     const { status, result } = await exchange(path, body, options).catch(() => lost);
     options.signal?.throwIfAborted();
     if (status < 400) return { status, result };
-    if (Object.hasOwn(KEY_FAULTS, result.code) && (key !== currentKey() || (await askForKey(KEY_FAULTS[result.code])))) {
+    if (
+      Object.hasOwn(KEY_FAULTS, result.code) &&
+      (key !== currentKey() || (await askForKey(KEY_FAULTS[result.code])))
+    ) {
       continue;
     }
     // What keeps failing while the server is up is the request's own fault.

@@ -30,7 +30,12 @@ export function askForKey(reason) {
       reason && fault(reason),
       field("API key", input),
       hint("It is kept in this tab only."),
-      h("div", { className: "row" }, submit, button("Cancel", () => dialog.close())),
+      h(
+        "div",
+        { className: "row" },
+        submit,
+        button("Cancel", () => dialog.close()),
+      ),
     );
     /** @type {HTMLDialogElement} */
     const dialog = h("dialog", { onclose }, form);

@@ -14,7 +14,8 @@ export function drawDots(context, { box: [west, south, east, north], width, heig
   const [taken, across] = [new Uint8Array(Math.ceil(width) * Math.ceil(height)), Math.ceil(width)];
   const shown = [];
   for (let index = 0; index < xs.length; index++) {
-    const [x, y] = [(width * (xs[index] - west)) / (east - west), (height * (north - ys[index])) / (north - south)];
+    const x = (width * (xs[index] - west)) / (east - west);
+    const y = (height * (north - ys[index])) / (north - south);
     if (!(x >= 0 && x < width && y >= 0 && y < height) || taken[(y | 0) * across + (x | 0)]) continue;
     taken[(y | 0) * across + (x | 0)] = 1;
     shown.push({ x, y, index });

@@ -20,7 +20,10 @@ export function allowZoom(plot, whole, onMove) {
     const { left, width } = chart.over.getBoundingClientRect();
     return (clientX - left) / width;
   };
-  /** @type {(from: number, to: number, factor: number) => void} What lay at one share of the width goes to the other. */
+  /**
+   * What lay at one share of the width goes to the other.
+   * @type {(from: number, to: number, factor: number) => void}
+   */
   function move(from, to, factor) {
     const [[low, high], [first, last]] = [plot.range, whole()];
     const width = clamp((high - low) * factor, 1e-7 * (last - first), 3 * (last - first));
@@ -36,7 +39,11 @@ export function allowZoom(plot, whole, onMove) {
   frame.addEventListener("wheel", (event) => {
     event.preventDefault();
     const share = shareAt(event.clientX);
-    move(share, share - event.deltaX / frame.clientWidth, Math.exp(clamp(event.deltaY * (event.deltaMode ? 0.05 : 0.003), -1, 1)));
+    move(
+      share,
+      share - event.deltaX / frame.clientWidth,
+      Math.exp(clamp(event.deltaY * (event.deltaMode ? 0.05 : 0.003), -1, 1)),
+    );
   });
 
   /** @type {Map<number, number>} */

@@ -2,7 +2,7 @@
 
 import { lifetime, onLeaving } from "../ui/address.js";
 import { box, darkTheme, h, themed } from "../ui/dom.js";
-import { DAY_MS, precise } from "../ui/numbers.js";
+import { DAY_MS, figure, precise } from "../ui/numbers.js";
 import { drawDots } from "./dots.js";
 
 /** @import { Range } from "../ui/numbers.js" */
@@ -26,11 +26,21 @@ function axisOptions({ name, isTime, words }, unit) {
   /** @type {(value: number, step: number) => string} */
   const text = (value, step) => {
     if (words) return words[value]?.slice(0, 12) ?? "";
-    return isTime ? precise(value, step, true).slice(0, step > 360 ? 4 : step > 27 ? 7 : undefined).replace(/ 00:00$/, "") : precise(value, step / 10);
+    return isTime
+      ? precise(value, step, true)
+          .slice(0, step > 360 ? 4 : step > 27 ? 7 : undefined)
+          .replace(/ 00:00$/, "")
+      : precise(value, step / 10);
   };
   const grid = { stroke: () => themed("line"), width: 1 };
   return {
-    label: name, labelSize: 18, font: FONT, labelFont: FONT, stroke: () => themed("soft"), grid, ticks: { ...grid, size: 4 },
+    label: name,
+    labelSize: 18,
+    font: FONT,
+    labelFont: FONT,
+    stroke: () => themed("soft"),
+    grid,
+    ticks: { ...grid, size: 4 },
     values: (_plot, splits, _axis, _space, step) => splits.map((value) => text(value / unit, step / unit)),
     ...(words && { incrs: [1, 2, 5, 10, 100, 1000] }),
   };
@@ -44,7 +54,11 @@ export class Plot {
   /** uPlot's units for each of ours. It counts time in milliseconds. */
   #unit;
 
-  /** @param {string} title @param {Axis} x @param {Axis} y */
+  /**
+   * @param {string} title
+   * @param {Axis} x
+   * @param {Axis} y
+   */
   constructor(title, x, y, className = "") {
     this.#unit = x.isTime ? DAY_MS : 1;
     this.frame = h("div", { className: `chart ${className}`, role: "img", ariaLabel: title });
@@ -52,26 +66,52 @@ export class Plot {
     this.stage = box("plot", this.frame);
     this.element = box("", this.stage, this.readout);
     /** @type {(colour: string, width: number) => import("uplot").Series} */
-    const line = (colour, width) => ({ stroke: () => themed(colour), width, points: { show: false } });
+    const line = (colour, width) => ({ stroke: () => themed(colour), width, pxAlign: 0, points: { show: false } });
     const hasWhiskers = Boolean(x.words);
     /** @type {import("uplot").Options} */
     const options = {
-      width: 300, height: 200, ms: 1, padding: [10, 22, 0, 0], legend: { show: false },
+      width: 300,
+      height: 200,
+      ms: 1,
+      padding: [10, 22, 0, 0],
+      legend: { show: false },
       tzDate: (time) => uPlot.tzDate(new Date(time), "Etc/UTC"),
-      scales: { x: { time: Boolean(x.isTime), auto: false }, y: { auto: false } },
+      scales: { x: { time: Boolean(x.isTime), auto: false }, y: { auto: false, range: (_, low, high) => [low, high] } },
       axes: [
-        { ...axisOptions(x, this.#unit), size: 26, space: x.isTime ? 105 : x.words ? 36 : 64 },
-        { ...axisOptions(y, 1), size: (_, texts) => 14 + 6.8 * Math.max(2, ...(texts ?? []).map((text) => text.length)) },
+        {
+          ...axisOptions(x, this.#unit),
+          size: 26,
+          space: x.isTime ? 105 : x.words ? 36 : 22 + 7 * figure(x.range[1]).length,
+        },
+        {
+          ...axisOptions(y, 1),
+          size: (_, texts) => 14 + 6.8 * Math.max(2, ...(texts ?? []).map((text) => text.length)),
+        },
       ],
-      series: [{}, line("band", 0), line("band", 0), ...Array.from({ length: MOST_PATHS }, () => line("path", 1)), line("accent", hasWhiskers ? 0 : 2)],
+      series: [
+        {},
+        line("band", 0),
+        line("band", 0),
+        ...Array.from({ length: MOST_PATHS }, () => line("path", 1)),
+        line("accent", hasWhiskers ? 0 : 2),
+      ],
       bands: hasWhiskers ? [] : [{ series: [2, 1], fill: () => themed("band") }],
       cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, bind: { dblclick: () => null } },
-      hooks: { drawAxes: [() => this.#drawBeneath(hasWhiskers)], setCursor: [({ cursor }) => this.#point(cursor.left ?? -1)] },
+      hooks: {
+        drawAxes: [() => this.#drawBeneath(hasWhiskers)],
+        setCursor: [({ cursor }) => this.#point(cursor.left ?? -1)],
+      },
     };
     this.chart = new uPlot(options, undefined, this.frame);
     this.show({}, y.range);
     this.range = x.range;
-    const observer = new ResizeObserver(([{ contentRect: { width, height } }]) => width && this.chart.setSize({ width, height }));
+    const observer = new ResizeObserver(
+      ([
+        {
+          contentRect: { width, height },
+        },
+      ]) => width && this.chart.setSize({ width, height }),
+    );
     observer.observe(this.frame);
     darkTheme.addEventListener("change", () => this.chart.redraw(), { signal: lifetime() });
     onLeaving(() => {
@@ -132,7 +172,11 @@ export class Plot {
         const [low, high] = band.map((edges) => (height * (north - (edges[index] ?? NaN))) / (north - south));
         context.fillRect(across(x) - 7, high, 14, low - high);
       });
-      drawDots(context, view, [xs, line.map((value) => value ?? NaN)], { colour: themed("accent"), cover: 1, largest: 4 });
+      drawDots(context, view, [xs, line.map((value) => value ?? NaN)], {
+        colour: themed("accent"),
+        cover: 1,
+        largest: 4,
+      });
     }
     if (dots) drawDots(context, view, dots, { colour: themed("dot"), cover: 0.04, largest: 3 });
     context.restore();

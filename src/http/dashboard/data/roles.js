@@ -45,7 +45,8 @@ const isClock = (column) => Boolean(column.isTime) || (!column.words && hasWord(
 function isLabel(column, { stride, dataset }) {
   const { name, values } = column;
   if (isClock(column)) return false;
-  const counts = values.length > 3 && values[0] <= 1 && values.every((value, row) => value === values[0] + row * stride);
+  const counts =
+    values.length > 3 && values[0] <= 1 && values.every((value, row) => value === values[0] + row * stride);
   const isWhole = values.every((value) => !(value % 1));
   return counts || name === dataset.features?.id || /^(no\.?|#)$/i.test(name) || (isWhole && hasWord(column, LABEL));
 }
@@ -70,7 +71,9 @@ export function guessRoles(table) {
   const others = columns.filter((own) => ![stated, degrees, metres].flat().includes(own) && !isLabel(own, table));
   const measured = others.filter((own) => canBeTarget(own) && !isClock(own));
   const plain = measured.filter((own) => !hasWord(own, ERROR) && !hasWord(own, HEIGHT));
-  const clocks = others.some(({ isTime }) => isTime) ? others.filter(({ isTime }) => isTime).slice(0, 1) : others.filter(isClock);
+  const clocks = others.some(({ isTime }) => isTime)
+    ? others.filter(({ isTime }) => isTime).slice(0, 1)
+    : others.filter(isClock);
   const isSeries = clocks.length > 0 && !repeat(clocks);
   // A survey or a log leads with what it measures, and a table of predictors ends with it.
   const numbersFirst = [...plain.filter(({ words }) => !words), ...plain];

@@ -25,7 +25,11 @@ export function numberOf(cell) {
   if (typeof cell !== "string") return Number(cell);
   // The service reads a time with no zone as UTC, and a browser as local.
   const inUtc = /\d[T ][\d:.]+$/.test(cell) ? `${cell}Z` : cell;
-  return /^[<>]/.test(cell) ? Number(cell.slice(1)) : Number.isNaN(Number(cell)) ? Date.parse(inUtc) / DAY_MS : Number(cell);
+  return /^[<>]/.test(cell)
+    ? Number(cell.slice(1))
+    : Number.isNaN(Number(cell))
+      ? Date.parse(inUtc) / DAY_MS
+      : Number(cell);
 }
 
 /** @type {(column: Column, value: number) => Api.Cell} As the service takes it. */
@@ -47,7 +51,11 @@ function columnOf(name, cells, summary) {
 }
 
 export class Table {
-  /** @param {Api.Dataset} dataset @param {Column[]} columns @param {number} stride */
+  /**
+   * @param {Api.Dataset} dataset
+   * @param {Column[]} columns
+   * @param {number} stride
+   */
   constructor(dataset, columns, stride) {
     this.dataset = dataset;
     this.columns = columns;

@@ -15,7 +15,11 @@ export class ColumnChoice {
   #boxes;
   wasTouched = false;
 
-  /** @param {string} title @param {string[]} names @param {import("../ui/dom.js").Children} [note] */
+  /**
+   * @param {string} title
+   * @param {string[]} names
+   * @param {import("../ui/dom.js").Children} [note]
+   */
   constructor(title, names, note) {
     this.#boxes = new Map(names.map((name) => [name, checkbox()]));
     for (const [name, control] of this.#boxes) {
@@ -24,7 +28,14 @@ export class ColumnChoice {
         this.wasTouched = true;
       };
     }
-    this.element = group(title, box("ticks", [...this.#boxes].map(([name, control]) => tick(name, control))), note && hint(note));
+    this.element = group(
+      title,
+      box(
+        "ticks",
+        [...this.#boxes].map(([name, control]) => tick(name, control)),
+      ),
+      note && hint(note),
+    );
   }
 
   get names() {
@@ -70,8 +81,15 @@ export function rasterChoice(stored) {
   );
   const note = hint("A raster gives its covariate in every cell of the map.");
   return {
-    element: group("Covariates from rasters", ticks, box("row", h("label", { className: "file" }, "Add a raster", picker)), note, task.element),
+    element: group(
+      "Covariates from rasters",
+      ticks,
+      box("row", h("label", { className: "file" }, "Add a raster", picker)),
+      note,
+      task.element,
+    ),
     /** Each covariate's raster. */
-    read: () => Object.fromEntries(bands.filter(({ control }) => control.checked).map(({ covariate, id }) => [covariate, id])),
+    read: () =>
+      Object.fromEntries(bands.filter(({ control }) => control.checked).map(({ covariate, id }) => [covariate, id])),
   };
 }

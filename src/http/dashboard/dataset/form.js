@@ -28,16 +28,30 @@ async function freeName(target, dataset, ask) {
 export async function modelForm(table, onRoles) {
   const { dataset, columns } = table;
   const guess = guessRoles(table);
-  if (!guess.target || columns.length < 2) return hint("A model needs a column of numbers or of two words, and another to predict it from.");
-  const rasters = rasterChoice((await list("datasets", { count: 500 })).filter(({ id, raster }) => raster && id !== dataset.id));
+  if (!guess.target || columns.length < 2)
+    return hint("A model needs a column of numbers or of two words, and another to predict it from.");
+  const rasters = rasterChoice(
+    (await list("datasets", { count: 500 })).filter(({ id, raster }) => raster && id !== dataset.id),
+  );
   const [names, measured] = [columns, columns.filter(canBeTarget)].map((some) => some.map(({ name }) => name));
-  const target = select(measured.map((name) => [name, name]), guess.target.name);
+  const target = select(
+    measured.map((name) => [name, name]),
+    guess.target.name,
+  );
   const order = h("span");
   const inputs = new ColumnChoice("Inputs", names, order);
   const covariates = new ColumnChoice("Covariates", names, "Each shifts the mean, in proportion or by category.");
   const codes = columns.filter(({ words, values }) => !words && values.every((value) => !(value % 1)));
-  const categorical = new ColumnChoice("Treat as categories", codes.map(({ name }) => name), "Text always is.");
-  const companions = new ColumnChoice("More targets", measured, "They are co-kriged, so each helps where another is missing.");
+  const categorical = new ColumnChoice(
+    "Treat as categories",
+    codes.map(({ name }) => name),
+    "Text always is.",
+  );
+  const companions = new ColumnChoice(
+    "More targets",
+    measured,
+    "They are co-kriged, so each helps where another is missing.",
+  );
   const [name, crs, isAbstract] = [h("input", { type: "text" }), h("input", { type: "text" }), checkbox()];
   const [observation, kernel] = [observationSection(names), kernelSection()];
 
@@ -45,7 +59,10 @@ export async function modelForm(table, onRoles) {
   function settleRoles() {
     if (!inputs.wasTouched) {
       const taken = [...companions.names, ...covariates.names];
-      inputs.names = guess.inputsFor(table.find(target.value)).map((column) => column.name).filter((own) => !taken.includes(own));
+      inputs.names = guess
+        .inputsFor(table.find(target.value))
+        .map((column) => column.name)
+        .filter((own) => !taken.includes(own));
     }
     inputs.hide([target.value]);
     const pair = guess.pair.map((column) => column.name);
@@ -54,9 +71,17 @@ export async function modelForm(table, onRoles) {
     covariates.hide([target.value, ...companions.names]);
     categorical.hide(names.filter((own) => ![...inputs.names, ...covariates.names].includes(own)));
     categorical.element.hidden = !categorical.element.querySelector("label:not([hidden])");
-    fill(order, inputs.names.length > 1 ? `In this order: ${inputs.names.join(", ")}. A map spans the first two.` : "What the target changes with.");
+    fill(
+      order,
+      inputs.names.length > 1
+        ? `In this order: ${inputs.names.join(", ")}. A map spans the first two.`
+        : "What the target changes with.",
+    );
     if (shown === (shown = JSON.stringify([target.value, inputs.names.slice(0, 2)]))) return;
-    onRoles(inputs.names.map((own) => table.column(own)), table.find(target.value));
+    onRoles(
+      inputs.names.map((own) => table.column(own)),
+      table.find(target.value),
+    );
   }
 
   function spec() {
@@ -77,10 +102,16 @@ export async function modelForm(table, onRoles) {
   }
 
   const controls = () => ({
-    "/target": target, "/inputs": inputs.element, "/name": name, "/crs": crs, "/categorical": categorical.element,
-    "/mean/covariates": covariates.element, "/mean/rasters": rasters.element,
+    "/target": target,
+    "/inputs": inputs.element,
+    "/name": name,
+    "/crs": crs,
+    "/categorical": categorical.element,
+    "/mean/covariates": covariates.element,
+    "/mean/rasters": rasters.element,
     ...Object.fromEntries(companions.names.map((_, index) => [`/target/${index + 1}`, companions.element])),
-    ...observation.controls, ...kernel.controls(),
+    ...observation.controls,
+    ...kernel.controls(),
   });
   const [task, fit] = [new Task({ controls, lasts: true }), h("button", { className: "primary" }, "Fit")];
   /** @param {SubmitEvent} event */
@@ -92,7 +123,10 @@ export async function modelForm(table, onRoles) {
       try {
         const body = { ...spec(), name: name.value.trim() || (await freeName(target.value, dataset, ask)) };
         // With a key, a request that is sent again after a lost connection fits nothing twice.
-        const model = await ask({ path: "/v1/models", body }, { idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+        const model = await ask(
+          { path: "/v1/models", body },
+          { idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join("-") },
+        );
         task.leaveFor(`/models/${model.id}`);
       } catch (problem) {
         fit.ariaDisabled = null;
@@ -100,7 +134,11 @@ export async function modelForm(table, onRoles) {
       }
     });
   }
-  const system = field("Coordinate system", crs, dataset.crs ? `An EPSG code, to project from ${dataset.crs}` : "An EPSG code");
+  const system = field(
+    "Coordinate system",
+    crs,
+    dataset.crs ? `An EPSG code, to project from ${dataset.crs}` : "An EPSG code",
+  );
   settleRoles();
   return h(
     "form",
@@ -111,7 +149,11 @@ export async function modelForm(table, onRoles) {
     folded("Several targets", companions.element),
     observation.element,
     kernel.element,
-    folded("Name and coordinates", row(field("Name", name, "That of the target if empty"), system), row(tick("The inputs are not coordinates", isAbstract))),
+    folded(
+      "Name and coordinates",
+      row(field("Name", name, "That of the target if empty"), system),
+      row(tick("The inputs are not coordinates", isAbstract)),
+    ),
     fit,
     task.element,
   );

@@ -21,7 +21,11 @@ export function observationSection(names) {
     successes: row(field("Trials", trials, "If a row counts successes")),
     counts: row(field("Exposure", exposure, "Such as hours or area")),
     errors: row(field("Error of each row", error, "As a standard deviation"), tick("The noise varies", varies)),
-    limits: row(field("Floor", floor, "Such as 0 for rain"), field("Flag for “less than”", below), field("Flag for “more than”", above)),
+    limits: row(
+      field("Floor", floor, "Such as 0 for rain"),
+      field("Flag for “less than”", below),
+      field("Flag for “more than”", above),
+    ),
   };
   function showFitting() {
     rows.successes.hidden = kind.value !== "binomial";
@@ -39,15 +43,28 @@ export function observationSection(names) {
     const chosen = (control) => ofFirst((!control.closest("[hidden]") && control.value) || undefined);
     const isMeasured = !rows.errors.hidden;
     return {
-      likelihood: kind.value ? { type: kind.value, trials_column: chosen(trials), exposure_column: chosen(exposure) } : undefined,
+      likelihood: kind.value
+        ? { type: kind.value, trials_column: chosen(trials), exposure_column: chosen(exposure) }
+        : undefined,
       noise: { sd_column: chosen(error), varies: (isMeasured && varies.checked) || undefined },
       floor: isMeasured ? ofFirst(optionalNumber(floor)) : undefined,
-      censoring: chosen(below) || chosen(above) ? { below_column: chosen(below), above_column: chosen(above) } : undefined,
+      censoring:
+        chosen(below) || chosen(above) ? { below_column: chosen(below), above_column: chosen(above) } : undefined,
     };
   }
   const controls = {
-    "/likelihood": kind, "/likelihood/trials_column": trials, "/likelihood/exposure_column": exposure, "/floor": floor,
-    "/noise/sd_column": error, "/noise/varies": varies, "/censoring/below_column": below, "/censoring/above_column": above,
+    "/likelihood": kind,
+    "/likelihood/trials_column": trials,
+    "/likelihood/exposure_column": exposure,
+    "/floor": floor,
+    "/noise/sd_column": error,
+    "/noise/varies": varies,
+    "/censoring/below_column": below,
+    "/censoring/above_column": above,
   };
-  return { element: folded("Kind of observation", row(field("A row holds", kind)), Object.values(rows)), controls, read };
+  return {
+    element: folded("Kind of observation", row(field("A row holds", kind)), Object.values(rows)),
+    controls,
+    read,
+  };
 }

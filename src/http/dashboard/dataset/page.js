@@ -32,12 +32,20 @@ export async function datasetPage(id) {
   const dataset = await call(`/v1/datasets/${id}`);
   const path = `/v1/datasets/${dataset.id}`;
   /** @param {Api.Cell | null} end */
-  const shown = (end) => (typeof end === "number" ? String(Number(end.toPrecision(8))) : end?.replace("T00:00:00Z", ""));
+  const shown = (end) =>
+    typeof end === "number" ? String(Number(end.toPrecision(8))) : end?.replace("T00:00:00Z", "");
   const columns = dataset.columns.map(({ name, type, missing, censored, min, max }) => [
-    name, TYPES[type], missing, censored || "", shown(min), shown(max),
+    name,
+    TYPES[type],
+    missing,
+    censored || "",
+    shown(min),
+    shown(max),
   ]);
   const content = await workbench(dataset);
-  const size = dataset.raster ? `Raster of ${dataset.raster.shape.join(" × ")} cells` : `${figure(dataset.row_count)} rows`;
+  const size = dataset.raster
+    ? `Raster of ${dataset.raster.shape.join(" × ")} cells`
+    : `${figure(dataset.row_count)} rows`;
   return [
     heading(nameOf(dataset), `${size}${dataset.crs ? `, in ${dataset.crs}` : ""}`, deleter(path, "dataset")),
     warnings(dataset.warnings),
@@ -45,7 +53,10 @@ export async function datasetPage(id) {
     card(
       "Columns",
       table(["Name", "Holds", "Missing", "Limits", "Least", "Greatest"], columns),
-      downloads(["csv", "json", "arrow"], () => ({ path: `${path}/data`, name: nameOf(dataset).replace(/\.\w+$/, "") })),
+      downloads(["csv", "json", "arrow"], () => ({
+        path: `${path}/data`,
+        name: nameOf(dataset).replace(/\.\w+$/, ""),
+      })),
     ),
   ];
 }

@@ -25,7 +25,8 @@ function pointMap({ dataset }, axes, target) {
   const colour = (index) => scale.css(scale.position(target.values[rows[index]]));
   const viewport = new Viewport(plane);
   viewport.title = `${target.name} at each row`;
-  viewport.paint = (context, view) => drawDots(context, view, points, { colour, rim: themed("dot"), cover: 0.3, largest: 5 });
+  viewport.paint = (context, view) =>
+    drawDots(context, view, points, { colour, rim: themed("dot"), cover: 0.3, largest: 5 });
   return [legend(target.name, scale, target.words), viewport.element, plane.note && hint(plane.note)];
 }
 
@@ -33,10 +34,20 @@ function pointMap({ dataset }, axes, target) {
 export function preview(table, inputs, target) {
   const [x, y] = inputs;
   if (!x || !target) return hint("Choose a target and an input to see the rows here.");
-  if (y && !x.words && !y.words && areCoordinates([x, y], table.dataset.crs ?? undefined)) return pointMap(table, [x, y], target);
+  if (y && !x.words && !y.words && areCoordinates([x, y], table.dataset.crs ?? undefined))
+    return pointMap(table, [x, y], target);
   const range = span(x.range, 0.03);
-  const plot = new Plot(`${target.name} against ${x.name}`, { ...x, range }, { ...target, range: span(target.range, 0.05) }, "tall");
+  const plot = new Plot(
+    `${target.name} against ${x.name}`,
+    { ...x, range },
+    { ...target, range: span(target.range, 0.05) },
+    "tall",
+  );
   plot.read = (place, step) => `${x.name} ${x.words?.[Math.round(place)] ?? precise(place, step, x.isTime)}`;
-  allowZoom(plot.show({ dots: [x.values, target.values] }), () => range, () => {});
+  allowZoom(
+    plot.show({ dots: [x.values, target.values] }),
+    () => range,
+    () => {},
+  );
   return plot.element;
 }

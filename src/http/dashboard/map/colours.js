@@ -10,7 +10,7 @@ import { clamp, multiples, precise, quantile, roundStep, sorted, span } from "..
 const PALETTES = {
   value: "440154 472d7b 3b528b 2c728e 21918c 28ae80 5ec962 addc30 fde725",
   spread: "fcfdbf fec287 fb8761 e55064 b5367a 812581 4f127b 1c1044",
-  chance: "440154 472d7b 3b528b 2c728e 21918c 28ae80 5ec962 addc30 fde725",
+
   signed: "2166ac 4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d b2182b",
 };
 /** @type {Record<Spacing, (value: number) => number>} */
@@ -24,7 +24,11 @@ const WARPS = {
 const CLIPPED = 0.005;
 
 export class Scale {
-  /** @param {Range} range @param {Spacing} spacing @param {Quantity} quantity */
+  /**
+   * @param {Range} range
+   * @param {Spacing} spacing
+   * @param {Quantity} quantity
+   */
   constructor(range, spacing, quantity) {
     this.range = range;
     this.spacing = spacing;
@@ -32,7 +36,9 @@ export class Scale {
     const reach = Math.max(-low, high);
     /** @type {(value: number) => number} From 0 to 1 within the range. Zero is always white in a signed scale. */
     this.position = (value) => (warp(value) - low) / (high - low);
-    const stops = PALETTES[spacing === "signed" ? spacing : quantity].split(" ").map((hex) => Uint8Array.fromHex(hex));
+    const stops = PALETTES[spacing === "signed" ? spacing : quantity === "spread" ? quantity : "value"]
+      .split(" ")
+      .map((hex) => Uint8Array.fromHex(hex));
     /** Red, green and blue at each of 256 positions. */
     this.colours = Array.from({ length: 256 }, (_, shade) => {
       const share = spacing === "signed" ? 0.5 + (low + ((high - low) * shade) / 255) / (2 * reach) : shade / 255;
@@ -55,7 +61,7 @@ export class Scale {
     if (this.spacing === "linear" || this.spacing === "signed" || high < 6 * low || low < 0) return even;
     const top = Math.ceil(Math.log10(high));
     const decades = Array.from({ length: 40 }, (_, index) => top - 39 + index);
-    const leads = this.spacing === "log" && high > 1e3 * low ? [1] : [1, 2, 5];
+    const leads = this.spacing === "root" || high < 100 * low ? [1, 2, 5] : high < 1e5 * low ? [1, 3] : [1];
     let last = -Infinity;
     return decades
       .flatMap((power) => leads.map((lead) => Number(`${lead}e${power}`)))
@@ -71,7 +77,7 @@ export class Scale {
 
 /** @type {(ordered: Float64Array, range: Range, quantity: Quantity) => Spacing} */
 function suitedSpacing(ordered, [low, high], quantity) {
-  if (Math.min(-low, high) > 0.1 * (high - low)) return "signed";
+  if (Math.min(-low, high) > 0.2 * (high - low)) return "signed";
   const isSkewed = quantile(ordered, 0.5) - low < 0.18 * (high - low);
   if (!isSkewed || (quantity === "chance" && high > 0.8)) return "linear";
   return low > 1e-4 * high && high > 3 * low ? "log" : high > 3 * low ? "root" : "linear";
@@ -91,5 +97,9 @@ export function scaleFor(values, quantity, set = {}) {
   const [from, to] = [set.low ?? low, set.high ?? high];
   // One end that is set may lie past the other, which then makes way.
   const room = spacing === "log" ? Math.min(from, to) / 2 : high - low;
-  return new Scale(from < to ? [from, to] : set.low === undefined ? [to - room, to] : [from, from + room], spacing, quantity);
+  return new Scale(
+    from < to ? [from, to] : set.low === undefined ? [to - room, to] : [from, from + room],
+    spacing,
+    quantity,
+  );
 }

@@ -52,13 +52,17 @@ function polar(axes, pole) {
   /** @type {Plane["describe"]} */
   const describe = (x, y, [metres]) => {
     let lat = 0;
-    for (let turn = 0; turn < 6; turn++) lat = Math.PI / 2 - 2 * Math.atan((Math.hypot(x, y) / scale) * flattening(lat));
+    for (let turn = 0; turn < 6; turn++)
+      lat = Math.PI / 2 - 2 * Math.atan((Math.hypot(x, y) / scale) * flattening(lat));
     return inWords(axes, [Math.atan2(x, -pole * y) / RADIAN, (pole * lat) / RADIAN], [metres / 111e3, metres / 111e3]);
   };
   const points = Array.from(axes[0].values, (lon, row) => place(lon, axes[1].values[row]));
   const crs = pole > 0 ? "EPSG:3995" : "EPSG:3031";
   const note = `Seen from above the ${pole > 0 ? "North" : "South"} Pole, in ${crs}.`;
-  const box = boxOf(points.map(([x]) => x), points.map(([, y]) => y));
+  const box = boxOf(
+    points.map(([x]) => x),
+    points.map(([, y]) => y),
+  );
   return { axes, crs, box, world: [-6e6, -6e6, 6e6, 6e6], aspect: 1, place, describe, note };
 }
 
@@ -66,7 +70,9 @@ function polar(axes, pole) {
 function geographic(axes, crs) {
   const [x, y] = axes;
   const longitudes = sorted(x.values.map((lon) => lon - 360 * Math.floor((lon + 180) / 360)));
-  const gaps = longitudes.map((lon, index) => lon - (index ? longitudes[index - 1] : longitudes[longitudes.length - 1] - 360));
+  const gaps = longitudes.map(
+    (lon, index) => lon - (index ? longitudes[index - 1] : longitudes[longitudes.length - 1] - 360),
+  );
   const widest = gaps.reduce((most, gap) => Math.max(most, gap), 0);
   const [south, north] = y.range;
   if (widest < 300 && (south > 50 || north < -50)) return polar(axes, Math.sign(north));
@@ -81,7 +87,10 @@ function geographic(axes, crs) {
   return {
     axes,
     crs,
-    box: boxOf([...x.values, ...x.range].map((lon) => place(lon, 0)[0]), y.range),
+    box: boxOf(
+      [...x.values, ...x.range].map((lon) => place(lon, 0)[0]),
+      y.range,
+    ),
     world: [start, -90, start + 360, 90],
     aspect: isWorldwide ? 1 : Math.cos(((south + north) / 2) * RADIAN),
     place,
@@ -111,13 +120,16 @@ export function planeOf(axes, { crs, inDegrees }) {
 }
 
 /** @type {(axes: Column[], crs?: string) => boolean} */
-export const areCoordinates = (axes, crs) => axes.length === 2 && Boolean(crs || Object.values(coordinatePairs(axes)).some(Boolean));
+export const areCoordinates = (axes, crs) =>
+  axes.length === 2 && Boolean(crs || Object.values(coordinatePairs(axes)).some(Boolean));
 
 /** @type {(plane: Plane, share: number) => Api.Box} The data's box, with a margin. */
 export function around({ box: [west, south, east, north], world, aspect }, share) {
   const [width, height] = [east - west, north - south];
   // Beside a long narrow survey, a share of its width would be no room at all.
-  const [dx, dy] = aspect ? [Math.max(width, (0.3 * height) / aspect), Math.max(height, 0.3 * width * aspect)] : [width, height];
+  const [dx, dy] = aspect
+    ? [Math.max(width, (0.3 * height) / aspect), Math.max(height, 0.3 * width * aspect)]
+    : [width, height];
   return overlap([west - share * dx, south - share * dy, east + share * dx, north + share * dy], world) ?? world;
 }
 

@@ -16,9 +16,12 @@ export const holds = ({ box }, x, y) => box[0] <= x && x <= box[2] && box[1] <= 
 export function valueAt({ box, columns, rows, values }, x, y) {
   const across = clamp((columns * (x - box[0])) / (box[2] - box[0]) - 0.5, 0, columns - 1);
   const down = clamp((rows * (box[3] - y)) / (box[3] - box[1]) - 0.5, 0, rows - 1);
-  const [left, top] = [across | 0, down | 0];
-  const [east, south, first] = [across - left, down - top, top * columns + left];
-  const [right, below] = [east ? 1 : 0, south ? columns : 0];
+  // This runs for each pixel, where destructuring would take most of the time.
+  const east = across - (across | 0);
+  const south = down - (down | 0);
+  const first = (down | 0) * columns + (across | 0);
+  const right = east ? 1 : 0;
+  const below = south ? columns : 0;
   const upper = values[first] * (1 - east) + values[first + right] * east;
   const lower = values[first + below] * (1 - east) + values[first + below + right] * east;
   const value = upper * (1 - south) + lower * south;
@@ -49,10 +52,18 @@ function positions(grids, scale, { box: [west, south, east, north], width, heigh
  */
 export function picture(grids, scale, view, contours = []) {
   const { width, height } = view;
-  const [found, image, levels] = [positions(grids, scale, view), new ImageData(width, height), contours.map(scale.position)];
+  const [found, image, levels] = [
+    positions(grids, scale, view),
+    new ImageData(width, height),
+    contours.map(scale.position),
+  ];
   const nearestLevel = scale.colours.map((_, shade) =>
-    levels.reduce((best, level) => (Math.abs(level - shade / 255) < Math.abs(best - shade / 255) ? level : best), Infinity),
+    levels.reduce(
+      (best, level) => (Math.abs(level - shade / 255) < Math.abs(best - shade / 255) ? level : best),
+      Infinity,
+    ),
   );
+  const [{ data }, { colours }] = [image, scale];
   for (let pixel = 0; pixel < found.length; pixel++) {
     const position = found[pixel];
     if (Number.isNaN(position)) continue;
@@ -60,13 +71,14 @@ export function picture(grids, scale, view, contours = []) {
     let ink = 0;
     if (levels.length && (pixel + 1) % width) {
       // A line fades over the pixel's distance from its level.
-      const slope = Math.hypot(found[pixel + 1] - position, found[pixel + width] - position);
+      const slope = Math.sqrt((found[pixel + 1] - position) ** 2 + (found[pixel + width] - position) ** 2);
       ink = 0.55 * Math.max(0, 1 - Math.abs(position - nearestLevel[shade]) / slope || 0);
     }
-    const colour = scale.colours[shade];
+    const colour = colours[shade];
     const line = colour[1] < 100 ? 255 : 0;
-    for (let channel = 0; channel < 3; channel++) image.data[4 * pixel + channel] = colour[channel] + ink * (line - colour[channel]);
-    image.data[4 * pixel + 3] = 255;
+    for (let channel = 0; channel < 3; channel++)
+      data[4 * pixel + channel] = colour[channel] + ink * (line - colour[channel]);
+    data[4 * pixel + 3] = 255;
   }
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   canvas.getContext("2d")?.putImageData(image, 0, 0);

@@ -21,21 +21,34 @@ export class Viewport {
   #axes = h("div", { className: "axes", ariaHidden: "true" });
   #readout = h("p", { className: "readout", role: "status" });
   #canvas = h("canvas");
-  #map = L.map(this.#frame, { crs: L.CRS.Simple, zoomSnap: 0, maxZoom: 22, zoomControl: false, attributionControl: false, wheelPxPerZoomLevel: 30 });
+  #map = L.map(this.#frame, {
+    crs: L.CRS.Simple,
+    zoomSnap: 0,
+    maxZoom: 22,
+    zoomControl: false,
+    attributionControl: false,
+    wheelPxPerZoomLevel: 30,
+  });
   /** @type {Map<string, L.Layer>} */
   #layers = new Map();
   /** @type {number[]} Leaflet's units for each of the plane's. */
   #scale;
   #isAtHome = true;
 
-  /** @param {import("./plane.js").Plane} plane @param {number[]} [start] A box to open at. */
+  /**
+   * @param {import("./plane.js").Plane} plane
+   * @param {number[]} [start] A box to open at.
+   */
   constructor(plane, start) {
     this.plane = plane;
     this.home = around(plane, 0.04);
     const [west, south, east, north] = this.home;
     const shape = plane.aspect ? ((east - west) * plane.aspect) / (north - south) : 1.5;
     this.#scale = [Math.min(shape, 1) / (east - west), Math.min(1 / shape, 1) / (north - south)];
-    const zoom = zoomButtons((steps) => this.#map.zoomIn(steps), () => this.#map.fitBounds(this.#bounds(this.home)));
+    const zoom = zoomButtons(
+      (steps) => this.#map.zoomIn(steps),
+      () => this.#map.fitBounds(this.#bounds(this.home)),
+    );
     const stage = box("stage", this.#frame, this.#axes, zoom);
     stage.style.aspectRatio = String(clamp(shape, 1, 3));
     this.element = box("", stage, this.#readout);
@@ -52,7 +65,9 @@ export class Viewport {
   /** @returns {View} */
   get view() {
     const { x: width, y: height } = this.#map.getSize();
-    const [[west, north], [east, south]] = [L.point(0, 0), L.point(width, height)].map((corner) => this.#place(this.#map.containerPointToLatLng(corner)));
+    const [[west, north], [east, south]] = [L.point(0, 0), L.point(width, height)].map((corner) =>
+      this.#place(this.#map.containerPointToLatLng(corner)),
+    );
     return { box: [west, south, east, north], width, height };
   }
 
@@ -89,7 +104,11 @@ export class Viewport {
 
   /** @type {(x: number, y: number) => string} */
   describe(x, y) {
-    const { box: [west, south, east, north], width, height } = this.view;
+    const {
+      box: [west, south, east, north],
+      width,
+      height,
+    } = this.view;
     return this.plane.describe(x, y, [(east - west) / width, (north - south) / height]);
   }
 
@@ -123,7 +142,11 @@ export class Viewport {
       if (!this.#layers.size) this.#map.setView([0, 0], 0, { animate: false });
       this.#map.invalidateSize({ animate: false });
       if (whole) this.#map.fitBounds(this.#bounds(whole), { animate: false });
-      if (!this.#layers.size) this.#map.setMinZoom(-1).on("moveend", () => this.#settle()).on("move", () => this.#label());
+      if (!this.#layers.size)
+        this.#map
+          .setMinZoom(-1)
+          .on("moveend", () => this.#settle())
+          .on("move", () => this.#label());
       start = undefined;
       this.#settle();
       onSized();

@@ -16,40 +16,81 @@ const CLOCK_STEPS = [1 / 86400, 1 / 1440, 1 / 144, 1 / 24, 1];
 export function typical({ values }, isCategory) {
   const known = sorted(values);
   if (!isCategory) return quantile(known, 0.5);
-  return [...Map.groupBy(known, (value) => value).values()].reduce((most, rows) => (rows.length > most.length ? rows : most))[0];
+  return [...Map.groupBy(known, (value) => value).values()].reduce((most, rows) =>
+    rows.length > most.length ? rows : most,
+  )[0];
 }
 
 /** @param {Column} column The values that were measured at if rows share them, and otherwise round ones. */
 function stopsOf(column) {
-  const { range: [low, high], isTime, values } = column;
+  const {
+    range: [low, high],
+    isTime,
+    values,
+  } = column;
   const seen = distinct(column);
   if (seen.length <= Math.min(MOST_STOPS, values.length / 2)) return { stops: seen, areShared: true };
-  const step = isTime ? (CLOCK_STEPS.findLast((each) => high - low > 10 * each) ?? (high - low) / 10) : roundStep((high - low) / 200);
+  const step = isTime
+    ? (CLOCK_STEPS.findLast((each) => high - low > 10 * each) ?? (high - low) / 10)
+    : roundStep((high - low) / 200);
   return { stops: multiples([low, high], step * Math.ceil((high - low) / step / MOST_STOPS)), areShared: false };
 }
 
-/** @param {Column} column @param {number[]} stops */
+/**
+ * @param {Column} column
+ * @param {number[]} stops
+ */
 function namer({ words, isTime }, stops) {
-  const step = isTime ? (CLOCK_STEPS.findLast((each) => stops.every((stop) => Math.abs(stop / each - Math.round(stop / each)) < 1e-4)) ?? 0) : 0;
+  const step = isTime
+    ? (CLOCK_STEPS.findLast((each) => stops.every((stop) => Math.abs(stop / each - Math.round(stop / each)) < 1e-4)) ??
+      0)
+    : 0;
   return (/** @type {number} */ value) => words?.[value] ?? precise(value, step, isTime);
 }
 
-/** @param {Column} column @param {() => void} onChange */
+/**
+ * @param {Column} column
+ * @param {() => void} onChange
+ */
 function chooser(column, onChange) {
   const stops = distinct(column);
   const textOf = namer(column, stops);
-  const options = select(stops.map((stop) => [textOf(stop), textOf(stop)]), textOf(typical(column, true)));
+  const options = select(
+    stops.map((stop) => [textOf(stop), textOf(stop)]),
+    textOf(typical(column, true)),
+  );
   const control = remembered(`at.${column.name}`, options, onChange);
-  return { column, areShared: true, textOf, element: field(column.name, control), value: () => stops[control.selectedIndex] };
+  return {
+    column,
+    areShared: true,
+    textOf,
+    element: field(column.name, control),
+    value: () => stops[control.selectedIndex],
+  };
 }
 
-/** @param {Column} column @param {() => void} onChange */
+/**
+ * @param {Column} column
+ * @param {() => void} onChange
+ */
 function slider(column, onChange) {
   const { stops, areShared } = stopsOf(column);
   const [key, textOf, middle] = [`at.${column.name}`, namer(column, stops), typical(column, false)];
   const linked = stops.findIndex((stop) => textOf(stop) === saved(key));
-  const start = linked < 0 ? Math.max(0, stops.findLastIndex((stop) => stop <= middle)) : linked;
-  const control = h("input", { type: "range", min: "0", max: String(stops.length - 1), value: String(start), ariaLabel: column.name });
+  const start =
+    linked < 0
+      ? Math.max(
+          0,
+          stops.findLastIndex((stop) => stop <= middle),
+        )
+      : linked;
+  const control = h("input", {
+    type: "range",
+    min: "0",
+    max: String(stops.length - 1),
+    value: String(start),
+    ariaLabel: column.name,
+  });
   const [value, caption] = [() => stops[control.valueAsNumber], h("output")];
   const name = () => (caption.value = control.ariaValueText = textOf(value()));
   /** @param {number} by */
@@ -61,9 +102,18 @@ function slider(column, onChange) {
   Object.assign(control, { oninput: name, onchange: () => step(0) });
   name();
   const [back, on] = [-1, 1].map((by) =>
-    Object.assign(button(by < 0 ? "‹" : "›", () => step(by)), { ariaLabel: `${by < 0 ? "Previous" : "Next"} ${column.name}` }),
+    Object.assign(
+      button(by < 0 ? "‹" : "›", () => step(by)),
+      { ariaLabel: `${by < 0 ? "Previous" : "Next"} ${column.name}` },
+    ),
   );
-  return { column, areShared, textOf, value, element: box("slider", h("span", {}, `${column.name}: `, caption), back, control, on) };
+  return {
+    column,
+    areShared,
+    textOf,
+    value,
+    element: box("slider", h("span", {}, `${column.name}: `, caption), back, control, on),
+  };
 }
 
 /**
@@ -89,19 +139,29 @@ export function heldControls(subject, spanned, onChange) {
      */
     at(count, along) {
       const held = cells();
-      const fixed = Object.fromEntries(subject.inputs.filter(({ name }) => name in held).map(({ name }) => [name, held[name]]));
-      const covariates = Object.fromEntries(subject.covariates.map(({ name }) => [name, name in held ? Array(count).fill(held[name]) : along(name)]));
+      const fixed = Object.fromEntries(
+        subject.inputs.filter(({ name }) => name in held).map(({ name }) => [name, held[name]]),
+      );
+      const covariates = Object.fromEntries(
+        subject.covariates.map(({ name }) => [name, name in held ? Array(count).fill(held[name]) : along(name)]),
+      );
       return { ...(Object.keys(fixed).length && { fixed }), ...(subject.covariates.length && { covariates }) };
     },
 
     /** @param {Subject} source Its rows that have the target and lie in this slice. */
     rows({ table, signal }) {
-      const tests = parts.filter(({ column, areShared }) => areShared && subject.inputs.includes(column)).map(({ column, value }) => {
-        const own = table.column(column.name);
-        const wanted = own.words ? own.words.findIndex((word) => word.toLowerCase() === column.words?.[value()].toLowerCase()) : value();
-        return (/** @type {number} */ row) => own.values[row] === wanted;
-      });
-      return [...signal.values.keys()].filter((row) => Number.isFinite(signal.values[row]) && tests.every((test) => test(row)));
+      const tests = parts
+        .filter(({ column, areShared }) => areShared && subject.inputs.includes(column))
+        .map(({ column, value }) => {
+          const own = table.column(column.name);
+          const wanted = own.words
+            ? own.words.findIndex((word) => word.toLowerCase() === column.words?.[value()].toLowerCase())
+            : value();
+          return (/** @type {number} */ row) => own.values[row] === wanted;
+        });
+      return [...signal.values.keys()].filter(
+        (row) => Number.isFinite(signal.values[row]) && tests.every((test) => test(row)),
+      );
     },
   };
 }
@@ -119,7 +179,12 @@ export function scattered(columns, count) {
     while (Array.from({ length: prime - 2 }, (_, index) => index + 2).some((factor) => prime % factor === 0));
     const known = sorted(column.values);
     // Richtmyer's sequence: the multiples of a prime's square root.
-    return [column.name, Array.from({ length: count }, (_, index) => cellOf(column, quantile(known, ((index + 1) * Math.sqrt(prime)) % 1)))];
+    return [
+      column.name,
+      Array.from({ length: count }, (_, index) =>
+        cellOf(column, quantile(known, ((index + 1) * Math.sqrt(prime)) % 1)),
+      ),
+    ];
   });
   return Object.fromEntries(entries);
 }

@@ -22,10 +22,18 @@ export function middleOf({ signal, isChance }) {
   return isChance ? 0.5 : Number((Math.round(quantile(sorted(signal.values), 0.5) / unit) * unit).toPrecision(12));
 }
 
-/** @param {import("./subject.js").Subject} subject @param {() => void} onChange */
+/**
+ * @param {import("./subject.js").Subject} subject
+ * @param {() => void} onChange
+ */
 export function layerControls(subject, onChange) {
   const { name } = subject.signal;
-  const names = [["mean", "Mean"], ["sd", "Standard deviation"], ["exceedance", "Chance of exceeding"], ["draws", "One simulation"]];
+  const names = [
+    ["mean", "Mean"],
+    ["sd", "Standard deviation"],
+    ["exceedance", "Chance of exceeding"],
+    ["draws", "One simulation"],
+  ];
   const choice = remembered("layer", select(names), onChange);
   const threshold = remembered("threshold", numberInput(String(middleOf(subject))), onChange);
   const seed = remembered("seed", numberInput("1"), onChange);
@@ -38,19 +46,44 @@ export function layerControls(subject, onChange) {
     [fields.threshold.hidden, fields.seed.hidden] = [choice.value !== "exceedance", choice.value !== "draws"];
     const quantity = subject.isChance ? "chance" : "value";
     if (choice.value === "sd") {
-      return { key: "sd", title: `Standard deviation of ${name}`, quantity: "spread", request: asking("predict", { outputs: ["sd"] }), values: ({ sd }) => sd };
+      return {
+        key: "sd",
+        title: `Standard deviation of ${name}`,
+        quantity: "spread",
+        request: asking("predict", { outputs: ["sd"] }),
+        values: ({ sd }) => sd,
+      };
     }
     if (choice.value === "exceedance") {
       const level = requiredNumber(threshold);
       const request = asking("predict", { outputs: [], thresholds: [level] });
-      return { key: `above ${level}`, title: `Chance that ${name} exceeds ${level}`, quantity: "chance", request, values: ({ exceedance }) => exceedance[0] };
+      return {
+        key: `above ${level}`,
+        title: `Chance that ${name} exceeds ${level}`,
+        quantity: "chance",
+        request,
+        values: ({ exceedance }) => exceedance[0],
+      };
     }
     if (choice.value === "draws") {
       const number = wholeNumber(seed, 0, 1e9);
       const request = asking("simulate", { seed: number });
-      return { key: `simulation ${number}`, title: `Simulation ${number} of ${name}`, quantity, request, values: ({ draws }) => draws[0], isDrawn: true };
+      return {
+        key: `simulation ${number}`,
+        title: `Simulation ${number} of ${name}`,
+        quantity,
+        request,
+        values: ({ draws }) => draws[0],
+        isDrawn: true,
+      };
     }
-    return { key: "mean", title: `Mean ${name}`, quantity, request: asking("predict", { outputs: ["mean"] }), values: ({ mean }) => mean };
+    return {
+      key: "mean",
+      title: `Mean ${name}`,
+      quantity,
+      request: asking("predict", { outputs: ["mean"] }),
+      values: ({ mean }) => mean,
+    };
   }
   return { choice, threshold, fields: [field("Show", choice), fields.threshold, fields.seed], read };
 }

@@ -6,8 +6,10 @@ import { cellOf } from "../data/table.js";
 import { scaleFor } from "../map/colours.js";
 import { legend } from "../map/legend.js";
 import { around, overlap } from "../map/plane.js";
-import { picture } from "../map/raster.js";
-import { box, fill, themed } from "../ui/dom.js";
+import { picture, valueAt } from "../map/raster.js";
+import { veil } from "../map/veil.js";
+import { lifetime } from "../ui/address.js";
+import { box, darkTheme, fill, themed } from "../ui/dom.js";
 import { precise } from "../ui/numbers.js";
 import { scattered } from "./held.js";
 import { Surface, cellSize, centreOf, latticeOf } from "./surface.js";
@@ -43,19 +45,28 @@ export class MapPicture {
   #probed = new Map();
   /** @type {number[][]} */
   #rows = [[], []];
+  /** @type {OffscreenCanvas | undefined} */
+  #veil;
   /** @type {import("../map/colours.js").Scale | undefined} */
   scale;
 
-  /** @param {import("./subject.js").Subject} subject @param {import("../map/viewport.js").Viewport} viewport @param {import("./held.js").Held} held */
+  /**
+   * @param {import("./subject.js").Subject} subject
+   * @param {import("../map/viewport.js").Viewport} viewport
+   * @param {import("./held.js").Held} held
+   */
   constructor(subject, viewport, held) {
     this.subject = subject;
     this.viewport = viewport;
     this.held = held;
+    darkTheme.addEventListener("change", () => this.#recolour(), { signal: lifetime() });
     viewport.paint = (context, view) => this.#paint(context, view);
     viewport.read = (x, y) => {
       const value = this.#shown?.surface.valueAt(x, y) ?? NaN;
       const [low, high] = this.scale?.range ?? [0, 1];
-      return Number.isNaN(value) ? ": not mapped" : `: ${precise(value, Math.min(high - low, 5 * Math.abs(value) || 1) / 500)}`;
+      return Number.isNaN(value)
+        ? ": not mapped"
+        : `: ${precise(value, Math.min(high - low, 5 * Math.abs(value) || 1) / 500)}`;
     };
   }
 
@@ -86,15 +97,10 @@ export class MapPicture {
     return { grid: { bounds: lattice.box, cell: cellSize(lattice), mask }, crs, ...this.held.at(count, along) };
   }
 
-  /** @param {Settings} settings Whether what is on show is of these. */
-  shows(settings) {
-    return this.#shown?.identity === this.#identity(settings);
-  }
-
   /** @type {(settings: Settings, ask: Ask, onPicture: () => void) => Promise<void>} */
   async update(settings, ask, onPicture) {
     const [{ layer, mask }, identity] = [settings, this.#identity(settings)];
-    const kept = this.shows(settings) ? this.#shown?.surface : undefined;
+    const kept = this.#shown?.identity === identity ? this.#shown.surface : undefined;
     const surface = kept ?? new Surface(this.domain(mask), this.#firstCells.get(layer.key));
     /** @type {unknown} */
     let blank;
@@ -112,12 +118,22 @@ export class MapPicture {
       this.#recolour();
       onPicture();
     };
-    this.#place(this.subject);
-    show();
+    // A mere move has been painted already.
+    if (kept && JSON.stringify(settings) === JSON.stringify(this.#shown?.settings)) onPicture();
+    else {
+      this.#place(this.subject);
+      show();
+    }
     const seen = overlap(this.viewport.view.box, surface.domain);
-    if (seen && !layer.isDrawn) await surface.refine(this.#within(this.viewport.isAtHome ? surface.domain : seen), compute, show);
+    if (seen && !layer.isDrawn)
+      await surface.refine(this.#within(this.viewport.isAtHome ? surface.domain : seen), compute, show);
     if (blank && this.viewport.isAtHome && !surface.grids.some(({ values }) => values.some(Number.isFinite))) {
-      throw mask ? new Problem({ detail: "the mask lies outside the map; is it in another coordinate system?", errors: [{ pointer: "/at/grid/mask" }] }) : blank;
+      throw mask
+        ? new Problem({
+            detail: "the mask lies outside the map; is it in another coordinate system?",
+            errors: [{ pointer: "/at/grid/mask" }],
+          })
+        : blank;
     }
   }
 
@@ -135,8 +151,16 @@ export class MapPicture {
 
   /** @type {(box: Api.Box) => import("../map/viewport.js").View} A box, with the size that it has on screen. */
   #within(box) {
-    const { box: [west, south, east, north], width, height } = this.viewport.view;
-    return { box, width: (width * (box[2] - box[0])) / (east - west), height: (height * (box[3] - box[1])) / (north - south) };
+    const {
+      box: [west, south, east, north],
+      width,
+      height,
+    } = this.viewport.view;
+    return {
+      box,
+      width: (width * (box[2] - box[0])) / (east - west),
+      height: (height * (box[3] - box[1])) / (north - south),
+    };
   }
 
   /** @type {(layer: Layer, ask: Ask) => Promise<Api.Values | undefined>} */
@@ -158,9 +182,19 @@ export class MapPicture {
   #recolour() {
     const overview = this.#shown?.surface.overview;
     if (!this.#shown || !overview) return;
-    const { settings: { layer, scale }, probed } = this.#shown;
+    const {
+      settings: { layer, scale, mask },
+      probed,
+    } = this.#shown;
     const stride = Math.ceil(overview.values.length / 10007);
-    this.scale = scaleFor(probed ?? overview.values.filter((_, index) => index % stride === 0), layer.quantity, scale);
+    const everywhere = overview.values.filter((_, index) => index % stride === 0);
+    // Where the model runs off beyond the rows, it must not take the colours with it.
+    const [xs, ys] = this.#rows.map((axis) => axis.filter((_, row) => row % Math.ceil(axis.length / 5003) === 0));
+    const atRows = xs.map((x, row) => valueAt(overview, x, ys[row])).filter(Number.isFinite);
+    const isNear = layer.quantity !== "spread" && atRows.length >= 30;
+    this.scale = scaleFor(probed ?? (isNear ? atRows : everywhere), layer.quantity, scale);
+    const isVeiled = this.subject.isSpatial && !mask && layer.quantity !== "spread";
+    this.#veil = isVeiled ? veil(this.#rows, overview.box, overview.columns / overview.rows) : undefined;
     this.viewport.title = layer.title;
     fill(this.key, legend(layer.title, this.scale));
     const whole = { box: overview.box, width: overview.columns, height: overview.rows };
@@ -171,12 +205,23 @@ export class MapPicture {
   /** @type {import("../map/viewport.js").Viewport["paint"]} */
   #paint(context, view) {
     if (!this.#shown || !this.scale) return;
-    const { surface, settings: { hasContours, hasRows } } = this.#shown;
+    const {
+      surface,
+      settings: { hasContours, hasRows },
+    } = this.#shown;
     // The coarse picture beneath is for dragging, and must not show through a mask.
     context.fillStyle = themed("page");
     context.fillRect(0, 0, view.width, view.height);
     const contours = hasContours ? this.scale.levels.map(({ value }) => value) : [];
     context.drawImage(picture(surface.grids, this.scale, view, contours), 0, 0);
+    if (this.#veil) {
+      const [{ box, width, height }, [west, , , north]] = [this.#within(surface.domain), view.box];
+      const [left, top] = [
+        (width * (box[0] - west)) / (box[2] - box[0]),
+        (height * (north - box[3])) / (box[3] - box[1]),
+      ];
+      context.drawImage(this.#veil, left, top, width, height);
+    }
     if (hasRows) drawDots(context, view, this.#rows, { colour: "#000b", rim: "#fff", cover: 0.02, largest: 2.6 });
   }
 }

@@ -15,7 +15,10 @@ export function maskControls(onChange) {
     const known = [...choice.options].find(({ value }) => value === dataset.id);
     (known ?? choice.appendChild(h("option", { value: dataset.id }))).text = nameOf(dataset);
   }
-  list("datasets", { count: 500 }).then((all) => all.filter(({ features }) => features?.polygons).forEach(offer), () => {});
+  list("datasets", { count: 500 }).then(
+    (all) => all.filter(({ features }) => features?.polygons).forEach(offer),
+    () => {},
+  );
 
   const task = new Task({ isQuiet: true });
   const picker = filePicker((file) =>

@@ -13,12 +13,18 @@ import { leavesOf } from "./subject.js";
 const PHASES = 168;
 const MOST_CYCLES = 7;
 /** @type {[days: number, name: string][]} */
-const CALENDAR = [[1, "day"], [7, "week"], [365.25, "year"]];
+const CALENDAR = [
+  [1, "day"],
+  [7, "week"],
+  [365.25, "year"],
+];
 
 /** @type {(subject: Subject, x: Column) => number[]} The shortest first. */
 export function periodsOf({ spec }, x) {
   const periodic = leavesOf(spec.kernel).filter(({ inputs = spec.inputs }) => inputs.includes(x.name));
-  return [...new Set(periodic.flatMap(({ period }) => (typeof period === "number" ? period : [])))].sort((a, b) => a - b);
+  return [...new Set(periodic.flatMap(({ period }) => (typeof period === "number" ? period : [])))].sort(
+    (a, b) => a - b,
+  );
 }
 
 /** @type {(means: Api.Values, cycles: number) => number[]} Each phase's average over the cycles, less their drift. */
@@ -33,7 +39,9 @@ function profile(means, cycles) {
   return sums.map((value) => value - level);
 }
 
-/** @type {(subject: Subject, x: Column, periods: number[], at: (places: number[]) => object) => { element: HTMLElement, update: () => void }} */
+/**
+ * @type {(subject: Subject, x: Column, periods: number[], at: (places: number[]) => object) => { element: HTMLElement, update: () => void }}
+ */
 export function seasonCard(subject, x, periods, at) {
   const [[first, last], charts] = [x.range, box("multiples")];
   const task = new Task({ result: charts });
@@ -48,13 +56,31 @@ export function seasonCard(subject, x, periods, at) {
     const places = evenly([end - cycles * period, end], cycles * PHASES + 1);
     const line = profile((await ask(subject.request("predict", { at: at(places), outputs: ["mean"] }))).mean, cycles);
     const title = unit ? `Through the ${unit}` : `Through a cycle of ${figure(period)}${x.isTime ? " days" : ""}`;
-    const [length, name] = { day: [24, "hour (UTC)"], week: [7, "days from Monday"], year: [12, "months from New Year"] }[unit ?? ""] ?? [period, `${x.name} from its start`];
+    const [length, name] = {
+      day: [24, "hour (UTC)"],
+      week: [7, "days from Monday"],
+      year: [12, "months from New Year"],
+    }[unit ?? ""] ?? [period, `${x.name} from its start`];
     const [xs, heights] = [evenly([0, Number(length)], PHASES + 1), span(line, 0.08)];
-    const plot = new Plot(title, { name: String(name), range: [0, Number(length)] }, { name: "Above its average", range: heights });
-    plot.read = (place, step) => `${precise(place, step)}: ${precise(line[Math.round(place / xs[1])] ?? NaN, (heights[1] - heights[0]) / 300)}`;
+    const plot = new Plot(
+      title,
+      { name: String(name), range: [0, Number(length)] },
+      { name: "Above its average", range: heights },
+    );
+    plot.read = (place, step) =>
+      `${precise(place, step)}: ${precise(line[Math.round(place / xs[1])] ?? NaN, (heights[1] - heights[0]) / 300)}`;
     return box("", hint(title), plot.show({ xs, line }).element);
   }
-  const update = () => task.run(async (ask) => fill(charts, await Promise.all(periods.map((period) => chart(period, ask)))));
+  const update = () =>
+    task.run(async (ask) => fill(charts, await Promise.all(periods.map((period) => chart(period, ask)))));
   update();
-  return { element: card("Seasons", charts, hint("The mean over the last few cycles, with their drift taken out."), task.element), update };
+  return {
+    element: card(
+      "Seasons",
+      charts,
+      hint("The mean over the last few cycles, with their drift taken out."),
+      task.element,
+    ),
+    update,
+  };
 }

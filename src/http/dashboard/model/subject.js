@@ -32,7 +32,11 @@ function meets({ values, words, isTime }, condition) {
 }
 
 export class Subject {
-  /** @param {Api.Model} model @param {string} target @param {Table} all */
+  /**
+   * @param {Api.Model} model
+   * @param {string} target
+   * @param {Table} all
+   */
   constructor(model, target, all) {
     const { spec } = model;
     const conditions = Object.entries(spec.where ?? {}).map(([name, condition]) => meets(all.column(name), condition));
@@ -50,6 +54,7 @@ export class Subject {
     /** The column of trials or of exposure. */
     this.sizes = this.#own(spec.likelihood?.trials_column ?? spec.likelihood?.exposure_column);
     this.signal = this.#signal();
+    this.touchesFloor = this.table.column(target).range[0] <= (this.#own(spec.floor) ?? -Infinity);
     const [x, y] = this.inputs;
     const hasCrs = spec.crs && spec.crs !== "none";
     /** Of the rows' own coordinates, which the model may have projected. */
@@ -68,7 +73,11 @@ export class Subject {
     const targets = targetsOf(model.spec);
     const table = await Table.load(await call(`/v1/datasets/${model.spec.dataset}`));
     // A sample may hold next to none of the rows that a condition picks.
-    return new Subject(model, targets.find((name) => name === target) ?? targets[0], model.spec.where ? await table.fuller() : table);
+    return new Subject(
+      model,
+      targets.find((name) => name === target) ?? targets[0],
+      model.spec.where ? await table.fuller() : table,
+    );
   }
 
   /** @type {Promise<Subject> | undefined} */
@@ -101,7 +110,9 @@ export class Subject {
     const positive = this.#own(this.spec.likelihood?.positive);
     const sizes = this.sizes ? this.table.column(this.sizes).values : undefined;
     const values = cells.map((value, row) =>
-      positive && Number.isFinite(value) ? Number(fold(words?.[value] ?? value) === fold(positive)) : value / (sizes ? sizes[row] || NaN : 1),
+      positive && Number.isFinite(value)
+        ? Number(fold(words?.[value] ?? value) === fold(positive))
+        : value / (sizes ? sizes[row] || NaN : 1),
     );
     const kind = this.isChance ? "chance of " : this.holdsCounts ? "rate of " : "";
     return { name: `${kind}${this.target}${positive ? ` being “${positive}”` : ""}`, values, range: span(values) };

@@ -34,7 +34,11 @@ export function suggestions(subject, candidates, unmark) {
   const suggest = () =>
     task.run(async (ask) => {
       const { at, show } = candidates();
-      const wanted = { goal: goal.value, count: wholeNumber(count, 1, 100), threshold: level.hidden ? undefined : requiredNumber(threshold) };
+      const wanted = {
+        goal: goal.value,
+        count: wholeNumber(count, 1, 100),
+        threshold: level.hidden ? undefined : requiredNumber(threshold),
+      };
       /** @type {Api.Suggestions} */
       const found = await ask(subject.request("suggest", { ...wanted, at }));
       const rows = show(found).map((place, rank) => [rank + 1, place, found.gain[rank]]);

@@ -11,22 +11,35 @@ import { leavesOf } from "./subject.js";
 export function outline({ kernel, transform, likelihood, mean }) {
   const kinds = [...new Set(leavesOf(kernel).map(({ type }) => inWords(type)))];
   const others = [transform?.type, likelihood?.type].filter((type) => type && type !== "none" && type !== "gaussian");
-  return [...kinds, ...others.map((type) => inWords(String(type))), ...(mean.degree ? ["a trend"] : []), ...(mean.covariates ?? [])].join(", ");
+  return [
+    ...kinds,
+    ...others.map((type) => inWords(String(type))),
+    ...(mean.degree ? ["a trend"] : []),
+    ...(mean.covariates ?? []),
+  ].join(", ");
 }
 
 /** @type {(value: unknown) => Children} */
 function shown(value) {
   if (!Array.isArray(value)) return typeof value === "number" ? value : inWords(String(value ?? "none"));
-  return Array.isArray(value[0]) ? value.map((line) => h("div", {}, shown(line))) : value.map((each, index) => [index > 0 && "; ", shown(each)]);
+  return Array.isArray(value[0])
+    ? value.map((line) => h("div", {}, shown(line)))
+    : value.map((each, index) => [index > 0 && "; ", shown(each)]);
 }
 
 /** @type {(title: string, fields: object, note?: string) => Children[][]} */
-const section = (title, fields, note) => [[h("strong", {}, title), note], ...Object.entries(fields).map(([name, value]) => [inWords(name), shown(value)])];
+const section = (title, fields, note) => [
+  [h("strong", {}, title), note],
+  ...Object.entries(fields).map(([name, value]) => [inWords(name), shown(value)]),
+];
 
 /** @type {(kernel: Api.Kernel) => Children[][]} */
 function kernelRows({ type, terms, inputs, parameters, ...own }) {
   if (!terms) return section(inWords(type), { ...own, ...parameters }, inputs?.join(", "));
-  return terms.flatMap((term, index) => [...(index ? [[type === "product" ? "times" : "plus"]] : []), ...kernelRows(term)]);
+  return terms.flatMap((term, index) => [
+    ...(index ? [[type === "product" ? "times" : "plus"]] : []),
+    ...kernelRows(term),
+  ]);
 }
 
 /** @param {Api.Model} model */
@@ -34,7 +47,9 @@ function numbers({ spec, coefficients, sill, log_likelihood }) {
   const { variance, covariance, varies } = spec.noise;
   const rows = [
     ...kernelRows(spec.kernel),
-    ...((variance ?? covariance) === undefined ? [] : section(varies ? "typical noise" : "noise", covariance ? { covariance } : { variance })),
+    ...((variance ?? covariance) === undefined
+      ? []
+      : section(varies ? "typical noise" : "noise", covariance ? { covariance } : { variance })),
     ...(spec.likelihood ? section("observation", spec.likelihood) : []),
     ...(spec.transform ? section("transform", spec.transform) : []),
     ...(coefficients.length ? section("mean", {}) : []),
@@ -46,10 +61,14 @@ function numbers({ spec, coefficients, sill, log_likelihood }) {
 
 /** @param {import("./subject.js").Subject} subject */
 function reach({ model: { practical_range: range, length_unit: unit }, inputs, isSpatial }) {
-  if (range === undefined || inputs.length > (isSpatial ? 2 : 1)) return undefined;
-  const round = (/** @type {number} */ length) => figure(Number(length.toPrecision(2)));
-  const length = unit === "metre" ? (range > 2000 ? `${round(range / 1000)} km` : `${round(range)} m`) : `${round(range)} ${unit ? `(${unit})` : inputs[0].isTime ? "days" : `in ${inputs[0].name}`}`;
-  return `A row tells something of places up to about ${length} away.`;
+  if (range === undefined || !isSpatial || inputs.length > 2) return undefined;
+  const inKilometres = unit === "metre" && range > 2000;
+  const length = figure(Number((inKilometres ? range / 1000 : range).toPrecision(2)));
+  const words =
+    unit === "metre"
+      ? `${inKilometres ? "km" : "m"} away`
+      : `away, in ${unit ? `units of a ${unit}` : `the units of ${inputs[0].name}`}`;
+  return `A row tells something of places up to about ${length} ${words}.`;
 }
 
 /** @param {import("./subject.js").Subject} subject */
@@ -61,7 +80,11 @@ export function summaryCard(subject) {
     : "The equations were solved exactly.";
   return card(
     "What was chosen",
-    h("ul", {}, [...reasons.map(sentence), reach(subject)].map((text) => text && h("li", {}, text))),
+    h(
+      "ul",
+      {},
+      [...reasons.map(sentence), reach(subject)].map((text) => text && h("li", {}, text)),
+    ),
     hint(solving),
     folded("Parameters", numbers(model)),
     folded("The spec as JSON", h("pre", { tabIndex: 0 }, JSON.stringify(spec, null, 2))),

@@ -7,8 +7,8 @@ import { clamp } from "../ui/numbers.js";
 /** @typedef {Omit<Grid, "values">} Lattice */
 /** @typedef {Grid & { milliseconds: number }} TimedGrid */
 
-/** So few take a quarter of a second for the sd of a dense model of 4,000 rows. */
-const FIRST_CELLS = 1000;
+/** So few take a fifth of a second for the sd of a dense model of 4,000 rows. */
+const FIRST_CELLS = 600;
 const MOST_CELLS = 120000;
 const PIXELS_PER_CELL = 4;
 /** A step that is quicker than the first goes unnoticed, and none is begun that may outlast the second. */
@@ -40,7 +40,10 @@ export class Surface {
   /** @type {TimedGrid[]} The finest first. */
   grids = [];
 
-  /** @param {Api.Box} domain @param {number} [firstCells] */
+  /**
+   * @param {Api.Box} domain
+   * @param {number} [firstCells]
+   */
   constructor(domain, firstCells = FIRST_CELLS) {
     this.domain = domain;
     /** The most cells that have come quickly, for the next surface of this kind to start with. */
@@ -63,7 +66,8 @@ export class Surface {
     const started = performance.now();
     const values = Float64Array.from(await compute(lattice), (value) => value ?? NaN);
     const grid = { ...lattice, values, milliseconds: performance.now() - started };
-    if (grid.milliseconds < QUICK_MS && values.some(Number.isFinite)) this.firstCells = Math.max(this.firstCells, values.length);
+    if (grid.milliseconds < QUICK_MS && values.some(Number.isFinite))
+      this.firstCells = Math.max(this.firstCells, values.length);
     const { overview } = this;
     const others = this.grids.filter((old) => coarseness(old) < coarseness(grid) || !covers(grid, old.box));
     const kept = others.filter((old, index) => old === overview || index < KEPT_GRIDS);
@@ -79,7 +83,7 @@ export class Surface {
    */
   async refine({ box, width, height }, compute, onGrid) {
     const most = clamp((width * height) / PIXELS_PER_CELL, 16, MOST_CELLS);
-    for (let cells = Math.min(this.firstCells, most); ; ) {
+    for (let cells = Math.min(this.firstCells, most); ;) {
       const lattice = latticeOf(box, width / height, cells);
       let grid = this.grids.find((old) => covers(old, box) && coarseness(old) < 1.5 * coarseness(lattice));
       if (!grid) {

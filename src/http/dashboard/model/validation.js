@@ -25,10 +25,14 @@ function agreement({ observed, mean }) {
   return [plot.stage, hint("Each row is predicted without itself.")];
 }
 
-/** @param {Api.Validation} validation For each tenth of the scale of probability, the share of trials that succeeded. */
+/**
+ * @param {Api.Validation} validation For each tenth of the scale of probability, the share of trials that succeeded.
+ */
 function reliability({ observed, mean, carried = {} }) {
   const [trials] = Object.values(carried);
-  const rows = mean.flatMap((expected, row) => (expected === null ? [] : [[expected, observed[row] ?? 0, trials?.[row] ?? 1]]));
+  const rows = mean.flatMap((expected, row) =>
+    expected === null ? [] : [[expected, observed[row] ?? 0, trials?.[row] ?? 1]],
+  );
   const bins = [...Map.groupBy(rows, ([expected, , count]) => Math.floor((10 * expected) / count)).values()];
   /** @type {(bin: number[][], part: number) => number} */
   const total = (bin, part) => bin.reduce((sum, each) => sum + each[part], 0);
@@ -42,7 +46,9 @@ function calibration({ calibration: intervals }) {
   const dots = [intervals.map(({ level }) => 100 * level), intervals.map(({ coverage }) => 100 * coverage)];
   const plot = againstDiagonal("Calibration", ["Interval (%)", "Rows inside (%)"], [0, 102], dots);
   plot.read = (place) => {
-    const { level, coverage } = intervals.reduce((best, each) => (Math.abs(100 * each.level - place) < Math.abs(100 * best.level - place) ? each : best));
+    const { level, coverage } = intervals.reduce((best, each) =>
+      Math.abs(100 * each.level - place) < Math.abs(100 * best.level - place) ? each : best,
+    );
     return `The ${percent(level)} intervals hold ${percent(coverage)}`;
   };
   plot.readout.textContent = plot.read(95, 0);
@@ -51,15 +57,33 @@ function calibration({ calibration: intervals }) {
 
 /** @param {Api.Validation} validation */
 function scoreTable({ scores, baselines }) {
-  const rivals = Object.entries(baselines).map(([name, { rmse }]) => [BASELINES[name], rmse, scores.rmse > 0 && `${(rmse / scores.rmse).toFixed(2)}×`]);
-  const others = [["CRPS is ", scores.crps, ", and the mean absolute error ", scores.mae, "."], scores.brier !== undefined && [" The Brier score is ", scores.brier, "."]];
-  return [table(["Predictor", "Typical error (RMSE)", "Over this model's"], [[h("strong", {}, "This model"), scores.rmse, ""], ...rivals]), hint(others)];
+  const rivals = Object.entries(baselines).map(([name, { rmse }]) => [
+    BASELINES[name],
+    rmse,
+    scores.rmse > 0 && `${(rmse / scores.rmse).toFixed(2)}×`,
+  ]);
+  const others = [
+    ["CRPS is ", scores.crps, ", and the mean absolute error ", scores.mae, "."],
+    scores.brier !== undefined && [" The Brier score is ", scores.brier, "."],
+  ];
+  return [
+    table(
+      ["Predictor", "Typical error (RMSE)", "Over this model's"],
+      [[h("strong", {}, "This model"), scores.rmse, ""], ...rivals],
+    ),
+    hint(others),
+  ];
 }
 
-/** @param {Subject} subject @param {import("../data/table.js").Column} [series] The input along which the page forecasts. */
+/**
+ * @param {Subject} subject
+ * @param {import("../data/table.js").Column} [series] The input along which the page forecasts.
+ */
 function methodsFor({ table: { columns, dataset }, inputs, target, isSpatial }, series) {
   const clock = series ?? inputs.find(({ isTime }) => isTime);
-  const groups = columns.filter(({ name, words }) => name !== target && words && words.length > 2 && words.length < dataset.row_count / 2);
+  const groups = columns.filter(
+    ({ name, words }) => name !== target && words && words.length > 2 && words.length < dataset.row_count / 2,
+  );
   /** @type {[string, string, object][]} */
   const forecasts = clock ? [["rolling", "The future, to forecast it", { method: "rolling", column: clock.name }]] : [];
   /** @type {[string, string, object][]} */
@@ -70,11 +94,15 @@ function methodsFor({ table: { columns, dataset }, inputs, target, isSpatial }, 
     ["blocks", isSpatial ? "Whole areas" : "Whole stretches", { method: "blocks" }],
     ...(series ? [] : forecasts),
   ];
-  for (const { name } of groups.slice(0, 10)) all.push([`by ${name}`, `Each ${name}`, { method: "groups", column: name }]);
+  for (const { name } of groups.slice(0, 10))
+    all.push([`by ${name}`, `Each ${name}`, { method: "groups", column: name }]);
   return all;
 }
 
-/** @param {Subject} subject @param {import("../data/table.js").Column} [series] */
+/**
+ * @param {Subject} subject
+ * @param {import("../data/table.js").Column} [series]
+ */
 export function validationCards(subject, series) {
   const methods = methodsFor(subject, series);
   const method = remembered("validation", select(methods.map(([name, text]) => [name, text])), update);
@@ -83,7 +111,9 @@ export function validationCards(subject, series) {
   const [task, rivals] = [new Task({ result: verdicts }), comparison(subject)];
 
   function update() {
-    [scores, agreed, calibrated].forEach((part) => fill(part, hint("Waiting for the check under “How far to trust it”.")));
+    [scores, agreed, calibrated].forEach((part) =>
+      fill(part, hint("Waiting for the check under “How far to trust it”.")),
+    );
     rivals.clear();
     task.run(async (ask) => {
       const split = { ...methods[method.selectedIndex][2], refit: refit.checked || undefined };
@@ -99,9 +129,17 @@ export function validationCards(subject, series) {
   }
   const settings = row(field("Leave out", method), tick("Fit again without them", refit));
   return {
-    trust: card("How far to trust it", verdicts, task.element, h("details", {}, h("summary", {}, "Check it another way"), settings)),
+    trust: card(
+      "How far to trust it",
+      verdicts,
+      task.element,
+      h("details", {}, h("summary", {}, "Check it another way"), settings),
+    ),
     charts: [card("Predicted against observed", agreed), card("Calibration", calibrated)],
     tables: [card("Beside simpler methods", scores), rivals.element],
-    start: () => (subject.model.rows_used > UNASKED_ROWS ? fill(verdicts, button("Check it on rows that it has not seen", update)) : update()),
+    start: () =>
+      subject.model.rows_used > UNASKED_ROWS
+        ? fill(verdicts, button("Check it on rows that it has not seen", update))
+        : update(),
   };
 }

@@ -16,7 +16,10 @@ function modelTable(models) {
   /** @type {Map<string, string>} */
   const lineages = new Map();
   for (const { id, name, parent = "", spec } of models.toReversed()) {
-    lineages.set(id, name === null ? id : `${name}/${parent ? (lineages.get(parent)?.split("/").at(-1) ?? "") : spec.dataset}`);
+    lineages.set(
+      id,
+      name === null ? id : `${name}/${parent ? (lineages.get(parent)?.split("/").at(-1) ?? "") : spec.dataset}`,
+    );
   }
   const rows = [...Map.groupBy(models, ({ id }) => lineages.get(id)).values()].map(([model, ...older]) => {
     const { inputs } = model.spec;
@@ -43,10 +46,18 @@ function datasetTable(datasets) {
 /** @param {Api.Job[]} jobs */
 function jobTable(jobs) {
   const rows = jobs.map((job) => {
-    const stop = Object.assign(button("Cancel", () => cancel(job).catch(() => {}), "quiet"), { id: job.id });
+    const stop = Object.assign(
+      button("Cancel", () => cancel(job).catch(() => {}), "quiet"),
+      { id: job.id },
+    );
     const isOpen = ["queued", "running"].includes(job.status);
     const progress = box("task", h("progress", { value: job.progress, ariaLabel: "Progress" }), stop);
-    return [inWords(job.operation), job.status, isOpen ? progress : job.status === "failed" && sentence(job.error?.detail ?? "failed"), when(job.created_at)];
+    return [
+      inWords(job.operation),
+      job.status,
+      isOpen ? progress : job.status === "failed" && sentence(job.error?.detail ?? "failed"),
+      when(job.created_at),
+    ];
   });
   return table(["Work", "Status", "", "Asked"], rows);
 }

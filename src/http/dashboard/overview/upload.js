@@ -7,7 +7,8 @@ import { Task } from "../ui/task.js";
 /** @import { Ask } from "../ui/task.js" */
 
 /** @type {(cell: string, mark: string) => string} */
-const readWith = (cell, mark) => String(Number(cell.replace(new RegExp(`[^-+\\de${mark}]`, "gi"), "").replace(mark, ".")));
+const readWith = (cell, mark) =>
+  String(Number(cell.replace(new RegExp(`[^-+\\de${mark}]`, "gi"), "").replace(mark, ".")));
 
 /** @type {(cell: string, dayFirst: boolean) => string} */
 function dateOf(cell, dayFirst) {
@@ -23,8 +24,14 @@ function doubtIn({ warnings }) {
   if (!setting) return undefined;
   const readings =
     setting === "decimal"
-      ? [["point", readWith(cell, ".")], ["comma", readWith(cell, ",")]]
-      : [["day_first", dateOf(cell, true)], ["month_first", dateOf(cell, false)]];
+      ? [
+          ["point", readWith(cell, ".")],
+          ["comma", readWith(cell, ",")],
+        ]
+      : [
+          ["day_first", dateOf(cell, true)],
+          ["month_first", dateOf(cell, false)],
+        ];
   return { question: `Row ${line} of “${column}” holds ${cell}. Which does it mean?`, setting, readings };
 }
 
@@ -34,8 +41,16 @@ export function uploader() {
   const settings = {
     crs: text(),
     nodata: text(),
-    decimal: select([["", "Find out"], ["point", "Point"], ["comma", "Comma"]]),
-    dates: select([["", "Find out"], ["day_first", "Day first"], ["month_first", "Month first"]]),
+    decimal: select([
+      ["", "Find out"],
+      ["point", "Point"],
+      ["comma", "Comma"],
+    ]),
+    dates: select([
+      ["", "Find out"],
+      ["day_first", "Day first"],
+      ["month_first", "Month first"],
+    ]),
     sheet: text(),
     layer: text(),
   };
@@ -46,7 +61,9 @@ export function uploader() {
   async function upload(file, answers, replaced) {
     fill(question);
     const isStored = await task.run(async (ask) => {
-      const given = Object.entries(settings).flatMap(([name, { value }]) => (value.trim() ? [[name, value.trim()]] : []));
+      const given = Object.entries(settings).flatMap(([name, { value }]) =>
+        value.trim() ? [[name, value.trim()]] : [],
+      );
       /** @type {Api.Dataset} */
       const dataset = await ask(uploadOf(file, { ...Object.fromEntries(given), ...answers }));
       if (replaced) await ask({ path: `/v1/datasets/${replaced.id}` }, { method: "DELETE" });
@@ -55,12 +72,20 @@ export function uploader() {
       const choices = doubt.readings.map(([value, reading]) =>
         button(reading, () => upload(file, { ...answers, [doubt.setting]: value }, dataset)),
       );
-      const choice = h("fieldset", {}, h("legend", {}, doubt.question), row(choices, button("Keep it as text", open, "quiet")));
+      const choice = h(
+        "fieldset",
+        {},
+        h("legend", {}, doubt.question),
+        row(choices, button("Keep it as text", open, "quiet")),
+      );
       fill(question, choice);
       choices[0].focus();
     });
-    if (!isStored && !task.element.querySelector("progress")) {
-      fill(question, button(`Upload ${file.name} again, with these settings`, () => upload(file, answers, replaced)));
+    if (!isStored && !task.isBusy) {
+      fill(
+        question,
+        button(`Upload ${file.name} again, with these settings`, () => upload(file, answers, replaced)),
+      );
     }
   }
 
@@ -84,7 +109,14 @@ export function uploader() {
     { className: "card drop", ondragover: hover(true), ondragleave: hover(false), ondrop: hover(false) },
     h("h2", {}, "Drop a file here"),
     hint("A table, a workbook, a GIS file or a raster, as you saved it."),
-    row(h("label", { className: "file primary" }, "Choose a file", filePicker((file) => upload(file, {})))),
+    row(
+      h(
+        "label",
+        { className: "file primary" },
+        "Choose a file",
+        filePicker((file) => upload(file, {})),
+      ),
+    ),
     folded("Settings that are seldom needed", row(fields)),
     task.element,
     question,

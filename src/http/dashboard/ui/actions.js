@@ -28,7 +28,9 @@ export function downloads(kinds, download, controls = {}) {
     task.run(async (ask) => {
       const [{ name, path, body }, [, format, ending]] = [download(kind), FILES[kind]];
       const fileName = `${name}${ending}`.replace(/^[-.]+|[\s/\\:*?"<>|]+/g, "_");
-      const href = URL.createObjectURL(await ask({ path: `${path}?format=${format}`, body, fileName }, { asFile: true }));
+      const href = URL.createObjectURL(
+        await ask({ path: `${path}?format=${format}`, body, fileName }, { asFile: true }),
+      );
       h("a", { href, download: fileName }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60000);
     });
@@ -40,7 +42,11 @@ export function downloads(kinds, download, controls = {}) {
 export function deleter(path, noun) {
   const task = new Task({ isQuiet: true });
   const remove = () => task.run((ask) => ask({ path }, { method: "DELETE" }).then(() => task.leaveFor("/")));
-  return box("deleter", button("Delete", () => confirm(`Delete this ${noun} for good?`) && remove()), task.element);
+  return box(
+    "deleter",
+    button("Delete", () => confirm(`Delete this ${noun} for good?`) && remove()),
+    task.element,
+  );
 }
 
 /**
@@ -50,5 +56,10 @@ export function deleter(path, noun) {
 export function zoomButtons(zoom, reset) {
   /** @type {(text: string, ariaLabel: string, onclick: () => void) => HTMLElement} */
   const labelled = (text, ariaLabel, onclick) => Object.assign(button(text, onclick), { ariaLabel, title: ariaLabel });
-  return box("zoom", labelled("+", "Zoom in", () => zoom(1)), labelled("−", "Zoom out", () => zoom(-1)), labelled("⛶", "Show all", reset));
+  return box(
+    "zoom",
+    labelled("+", "Zoom in", () => zoom(1)),
+    labelled("−", "Zoom out", () => zoom(-1)),
+    labelled("All", "Show all", reset),
+  );
 }

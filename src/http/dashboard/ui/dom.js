@@ -67,7 +67,11 @@ export const numberInput = (value = "") => h("input", { type: "number", step: "a
 
 /** @type {(options: string[][], value?: string) => HTMLSelectElement} Each option is a value and its text. */
 export const select = (options, value) =>
-  h("select", {}, options.map(([key, text]) => h("option", { value: key, selected: key === value }, text)));
+  h(
+    "select",
+    {},
+    options.map(([key, text]) => h("option", { value: key, selected: key === value }, text)),
+  );
 
 /** @param {(file: File) => unknown} onFile */
 export function filePicker(onFile) {
@@ -88,12 +92,33 @@ export const nameOf = ({ name, id }) => name ?? `Unnamed ${id.slice(-6)}`;
 export const link = (collection, item, text = nameOf(item)) => h("a", { href: `#/${collection}/${item.id}` }, text);
 
 /** @param {string} time */
-export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const when = (time) =>
+  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }).replaceAll(" ", "\u00a0");
 
 /** @type {(head: string[], rows: Children[][]) => HTMLElement} */
 export function table(head, rows) {
-  const body = h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))));
-  const top = head.length > 0 && h("thead", {}, h("tr", {}, head.map((text) => h("th", {}, text))));
+  const body = h(
+    "tbody",
+    {},
+    rows.map((cells) =>
+      h(
+        "tr",
+        {},
+        cells.map((cell) => h("td", {}, cell)),
+      ),
+    ),
+  );
+  const top =
+    head.length > 0 &&
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        head.map((text) => h("th", {}, text)),
+      ),
+    );
   return box("scroll", h("table", {}, top, body));
 }
 

@@ -5,14 +5,37 @@ import { h } from "./dom.js";
 
 /** @type {Record<string, string>} */
 const TERMS = {
-  crs: "coordinate system", mask_crs: "the mask's coordinate system", inputs: "the inputs", target: "the target",
-  categorical: "the categories", likelihood: "kind of observation", floor: "floor", transform: "transform",
-  noise: "noise", "noise.variance": "the noise variance", variance: "variance", length_scale: "length",
-  azimuth_deg: "bearing", nu: "smoothness", dof: "degrees of freedom", sd_column: "the error of each row",
-  trials_column: "the trials", exposure_column: "the exposure", covariates: "covariates", sheet: "a sheet",
-  layer: "a layer", student_t: "measurements with outliers", gaussian: "measurements", binomial: "yes or no",
-  poisson: "counts", negative_binomial: "clumped counts", box_cox: "Box-Cox", log: "the logarithm", matern: "Matérn",
-  min: "lower bound", max: "upper bound",
+  crs: "coordinate system",
+  mask_crs: "the mask's coordinate system",
+  inputs: "the inputs",
+  target: "the target",
+  categorical: "the categories",
+  likelihood: "kind of observation",
+  floor: "floor",
+  transform: "transform",
+  noise: "noise",
+  "noise.variance": "the noise variance",
+  variance: "variance",
+  length_scale: "length",
+  azimuth_deg: "bearing",
+  nu: "smoothness",
+  dof: "degrees of freedom",
+  sd_column: "the error of each row",
+  trials_column: "the trials",
+  exposure_column: "the exposure",
+  covariates: "covariates",
+  sheet: "a sheet",
+  layer: "a layer",
+  student_t: "measurements with outliers",
+  gaussian: "measurements",
+  binomial: "yes or no",
+  poisson: "counts",
+  negative_binomial: "clumped counts",
+  box_cox: "Box-Cox",
+  log: "the logarithm",
+  matern: "Matérn",
+  min: "lower bound",
+  max: "upper bound",
 };
 /** @type {[RegExp, string][]} Advice that is put as JSON or as a query, and what to do here instead. */
 const REMEDIES = [
@@ -55,7 +78,10 @@ export function sentence(detail) {
     if (columnNames.has(name)) return `“${name}”`;
     return /^\/[a-z][\w/]*$/.test(name) ? fieldInWords(name) : Object.hasOwn(TERMS, name) ? TERMS[name] : `“${name}”`;
   });
-  return `${plain[0].toUpperCase()}${plain.slice(1).replace(/\b(a|an|its|the|no) (?:the|a) /g, "$1 ")}`.replace(/\.?$/, ".");
+  return `${plain[0].toUpperCase()}${plain.slice(1).replace(/\b(a|an|its|the|no) (?:the|a) /g, "$1 ")}`.replace(
+    /\.?$/,
+    ".",
+  );
 }
 
 /** @param {unknown} problem */

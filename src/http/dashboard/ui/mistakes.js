@@ -4,7 +4,10 @@ import { Problem } from "../api/client.js";
 import { fault } from "./dom.js";
 
 export class Mistake extends Problem {
-  /** @param {HTMLElement} control @param {string} detail */
+  /**
+   * @param {HTMLElement} control
+   * @param {string} detail
+   */
   constructor(control, detail) {
     super({ detail });
     this.control = control;
@@ -40,7 +43,8 @@ export function controlOf(problem, controls) {
   const [pointer] = problem.pointers;
   if (!pointer) return undefined;
   const known = Object.keys(controls).sort((a, b) => b.length - a.length);
-  const found = known.find((own) => `${pointer}/`.startsWith(`${own}/`)) ?? known.findLast((own) => own.startsWith(`${pointer}/`));
+  const found =
+    known.find((own) => `${pointer}/`.startsWith(`${own}/`)) ?? known.findLast((own) => own.startsWith(`${pointer}/`));
   return found ? controls[found] : undefined;
 }
 

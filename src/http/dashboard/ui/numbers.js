@@ -53,7 +53,10 @@ export function span(values, margin = 0) {
 }
 
 /** @param {ArrayLike<number | null>} values Those that are missing are left out. */
-export const sorted = (values) => Float64Array.from(values, (value) => value ?? NaN).filter(Number.isFinite).sort();
+export const sorted = (values) =>
+  Float64Array.from(values, (value) => value ?? NaN)
+    .filter(Number.isFinite)
+    .sort();
 
 /** @type {(ordered: ArrayLike<number>, level: number) => number} */
 export const quantile = (ordered, level) => ordered[Math.round(level * (ordered.length - 1))];

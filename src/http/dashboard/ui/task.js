@@ -9,6 +9,9 @@ import { blame, controlOf } from "./mistakes.js";
 
 /** @typedef {(request: Api.Request, options?: import("../api/client.js").Options) => Promise<any>} Ask */
 
+/** One is what panning does, and the other stands at the top of the model's page already. */
+const UNSHOWN = ["far_from_data", "rows_dropped"];
+
 /** @param {Api.Request} request */
 function curlButton(request) {
   const shown = h("pre", { hidden: true, tabIndex: 0 });
@@ -26,6 +29,8 @@ export class Task {
   #page = lifetime();
   #run = new AbortController();
   #unblame = () => {};
+  /** @type {{ request?: Api.Request, warnings?: Api.Warning[] }} Work may find that it needs no new request. */
+  #last = {};
   #settings;
 
   /**
@@ -52,18 +57,20 @@ export class Task {
     const signal = lasts ? run.signal : AbortSignal.any([run.signal, this.#page]);
     const bar = h("progress", { ariaLabel: "Progress" });
     // Lasting work can be stopped only through its job.
-    const stop = Object.assign(button("Cancel", () => run.abort(), "quiet"), { hidden: Boolean(lasts) });
+    const stop = Object.assign(
+      button("Cancel", () => run.abort(), "quiet"),
+      { hidden: Boolean(lasts) },
+    );
     fill(this.element, bar, stop);
     result?.classList.add("stale");
-    /** @type {{ request?: Api.Request, warnings?: Api.Warning[] }} */
-    const last = {};
+    const last = this.#last;
     /** @param {Api.Job} job */
     const onJob = ({ progress }) => ([bar.value, stop.hidden] = [progress, false]);
     /** @type {Ask} */
     const ask = async (request, options) => {
       last.request = request;
       const reply = await call(request.path, request.body, { ...options, signal, onJob });
-      last.warnings = reply?.warnings?.filter((/** @type {Api.Warning} */ { code }) => code !== "far_from_data");
+      last.warnings = reply?.warnings?.filter((/** @type {Api.Warning} */ { code }) => !UNSHOWN.includes(code));
       return reply;
     };
     try {
@@ -80,6 +87,10 @@ export class Task {
       fill(this.element, again, last.request && curlButton(last.request));
       return false;
     }
+  }
+
+  get isBusy() {
+    return Boolean(this.element.querySelector("progress"));
   }
 
   /** @param {string} path Opens another page, unless the user has gone elsewhere meanwhile. */
