@@ -2,12 +2,33 @@
 
 use rayon::prelude::*;
 
-use super::Points;
 use super::kernel::{Evaluator, Kernel, STRIP};
 use super::math::{simd, stats, tiles};
+use super::solver::Prior;
+use super::summation::{self, Summation};
+use super::{Control, Points};
 
-/// Σ wᵢ wⱼ k(i, j). Points that follow one another should lie together, so that far runs of them can be passed over.
+/// From so many points on, the multipole method is quicker even at its highest order.
+const MANY: usize = 8192;
+
+/// Σ wᵢ wⱼ k(i, j).
 pub fn pair_sum(kernel: &Kernel, points: &Points, weights: &[f64]) -> f64 {
+    let is_long = points.len() >= MANY && kernel.support().is_none();
+    is_long
+        .then(|| by_multipoles(kernel, points, weights))
+        .flatten()
+        .unwrap_or_else(|| by_pairs(kernel, points, weights))
+}
+
+/// The data may explain nearly all of this variance, so it is summed as precisely as the method can.
+fn by_multipoles(kernel: &Kernel, points: &Points, weights: &[f64]) -> Option<f64> {
+    let prior = Prior { points: points.clone().into(), kernel: kernel.clone() };
+    let sums = Summation::new(&prior, summation::EXACT - 1)?.multiply(weights, Control::default().progress());
+    Some(simd::dot(weights, &sums.ok()?))
+}
+
+/// Points that follow one another should lie together, so that far runs of them can be passed over.
+fn by_pairs(kernel: &Kernel, points: &Points, weights: &[f64]) -> f64 {
     let runs = tiles(points.len(), STRIP);
     let spans = |scaled: Points| -> Vec<Vec<(f64, f64)>> {
         let of_run = |run: &std::ops::Range<usize>| {

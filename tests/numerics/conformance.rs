@@ -207,6 +207,19 @@ fn the_mean_over_a_large_region_has_the_variance_of_its_points() {
 }
 
 #[test]
+fn a_covariance_among_many_tiles_of_targets_is_that_of_dense() {
+    let (points, length) = (uniform(900, 2, 5), Param::fixed(0.12));
+    let kernel = radial(Profile::new(&radial::wendland::CURVE, None), Param::fixed(1.0), &[(0, length), (1, length)]);
+    let problem =
+        problem(&points, field(&kernel, &points, 0.1, 5), TransformKind::Identity, 1, &kernel, Param::fixed(0.1));
+    let (places, joint) =
+        (targets(Supports::points(uniform(300, 2, 6))), Wanted { covariance: true, ..Wanted::default() });
+    let [sparse, dense] = [Method::Sparse, Method::Dense]
+        .map(|method| flatten(predict(&model(&problem, method), &places, &joint, quiet()).unwrap()));
+    assert_close(&sparse, &dense, 1e-10);
+}
+
+#[test]
 fn draws_have_the_covariance_of_dense() {
     const COUNT: usize = 20_000;
     for (method, problem, _) in cases() {

@@ -130,3 +130,12 @@ fn random_formulas_evaluate_as_written_and_mangled_ones_never_panic() {
     }
     assert!(refused > 1000);
 }
+
+#[test]
+fn the_vectorised_exponential_is_as_good_as_its_argument() {
+    use kriged::gp::math::simd::exp;
+    assert_eq!([exp(0.0), exp(-701.0)], [1.0, 0.0]);
+    for x in (-70_000..70_000).map(|step| f64::from(step) / 100.003) {
+        assert!((exp(x) / x.exp() - 1.0).abs() <= f64::EPSILON * (2.0 + 0.25 * x.abs()), "at {x}");
+    }
+}

@@ -82,3 +82,15 @@ fn sums_are_those_of_the_matrix_at_rows_in_gaps_and_far_away() {
         }
     }
 }
+
+#[test]
+fn the_variance_of_a_large_mean_is_the_sum_over_its_lags() {
+    const SIDE: usize = 150;
+    let (points, count) = (lattice(SIDE, SIDE), SIDE * SIDE);
+    let region = Supports::means(points, [count].into_iter(), vec![1.0 / count as f64; count], 2);
+    for length in [0.02, 0.3, 30.0] {
+        let lags = || (1 - SIDE as i64..SIDE as i64).map(|lag| lag.abs() as f64 / SIDE as f64);
+        let of_pairs = lags().flat_map(|x| lags().map(move |y| (1.0 - x) * (1.0 - y) * (-x.hypot(y) / length).exp()));
+        assert_close(&region.prior_variances(&matern(0.5, length)), &[of_pairs.sum::<f64>() / count as f64], 1e-11);
+    }
+}

@@ -54,7 +54,9 @@ impl Priors {
         for leaf in problem.system.prior.kernel.leaves() {
             let Kernel::Radial { metric, .. } = leaf else { continue };
             let slots = metric.lengths.iter().filter_map(|(_, length)| length.slot);
-            let is_table = metric.lengths.len() > 2;
+            // Axes that share one length are a space, as the three of a sphere are.
+            let is_table =
+                metric.lengths.len() > 2 && !metric.lengths.iter().all(|(_, own)| *own == metric.lengths[0].1);
             let centres: Vec<(usize, f64)> = slots
                 .filter(|&slot| {
                     matches!(space.parameters[slot].role, Role::Length(_)) && std::mem::take(&mut is_open[slot])

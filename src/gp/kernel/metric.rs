@@ -41,8 +41,8 @@ impl Direction {
 /// The three principal directions, as east, north and up. They are those of GSLIB's `setrot` (Deutsch and Journel,
 /// 1998), with the second pointing the other way.
 pub fn principal_axes(azimuth_deg: f64, dip_deg: f64, roll_deg: f64) -> [[f64; 3]; 3] {
-    let [(east, north), (up, level), (sin, cos)] =
-        [azimuth_deg, dip_deg, roll_deg].map(|angle| angle.to_radians().sin_cos());
+    let [(east, north), (up, level), (sin, cos)] = [azimuth_deg, dip_deg, roll_deg]
+        .map(|angle| if angle == 0.0 { (0.0, 1.0) } else { angle.to_radians().sin_cos() });
     let (left, above) = ([-north, east, 0.0], [-up * east, -up * north, level]);
     let mix = |a: f64, b: f64| [0, 1, 2].map(|axis| a * left[axis] + b * above[axis]);
     [[level * east, level * north, up], mix(-cos, -sin), mix(-sin, cos)]
@@ -140,8 +140,15 @@ impl Metric {
         let first = self.direction(0);
         let second = if self.lengths.len() > 1 { self.direction(1) } else { Direction { weights: [0.0; 3], ..first } };
         vectorised!({
-            for ((out, u), v) in out.iter_mut().zip(first.project_flat(pairs)).zip(second.project_flat(pairs)) {
-                *out = u.mul_add(u, v * v);
+            if self.azimuth_deg.is_some() {
+                for ((out, u), v) in out.iter_mut().zip(first.project_flat(pairs)).zip(second.project_flat(pairs)) {
+                    *out = u.mul_add(u, v * v);
+                }
+            } else {
+                for ((out, x), y) in out.iter_mut().zip(pairs.delta(first.axes[0])).zip(pairs.delta(second.axes[0])) {
+                    let (u, v) = (first.weights[0] * x, second.weights[0] * y);
+                    *out = u.mul_add(u, v * v);
+                }
             }
             for &(axis, length) in self.lengths.iter().skip(2) {
                 let weight = length.value.powi(-2);

@@ -23,8 +23,21 @@ pub fn dispatch<T>(block: impl FnOnce() -> T) -> T {
 
 /// Adding this rounds to an integer, which is then in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-/// What `LN_2` loses to rounding.
-const LN_2_TAIL: f64 = 2.319_046_813_846_299_6e-17;
+/// eˣ to 1e-17 for |x| ≤ ln 2 / 2: 1, plus x times the Chebyshev interpolant of (eˣ − 1) / x.
+const EXP_SERIES: [f64; 12] = [
+    1.0,
+    1.0,
+    0.5000000000000006,
+    0.1666666666666667,
+    0.04166666666657314,
+    0.008333333333326141,
+    0.0013888888932488599,
+    0.00019841269874800493,
+    2.4801504346997686e-05,
+    2.7557255425746435e-06,
+    2.7626357241447223e-07,
+    2.510520637395701e-08,
+];
 
 const INVERSE_FACTORIALS: [f64; 22] = {
     let mut terms = [1.0; 22];
@@ -49,13 +62,14 @@ pub fn polynomial(x: f64, terms: usize, coefficient: impl Fn(usize) -> f64) -> f
 /// Exactly zero below -700, and meaningless above 709.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    let shifted = x.mul_add(LOG2_E, ROUNDER);
-    let octaves = shifted - ROUNDER;
-    let rest = octaves.mul_add(-LN_2_TAIL, octaves.mul_add(-LN_2, x));
+    const BIASED: f64 = ROUNDER + 1023.0;
+    let shifted = x.mul_add(LOG2_E, BIASED);
+    // The rounding of ln 2 costs less than that of x itself.
+    let rest = (shifted - BIASED).mul_add(-LN_2, x);
     // Even and odd powers apart: two short dependency chains in place of one long one.
-    let even = polynomial(rest * rest, 7, |k| INVERSE_FACTORIALS[2 * k]);
-    let odd = polynomial(rest * rest, 6, |k| INVERSE_FACTORIALS[2 * k + 1]);
-    let scale = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
+    let even = polynomial(rest * rest, 6, |k| EXP_SERIES[2 * k]);
+    let odd = polynomial(rest * rest, 6, |k| EXP_SERIES[2 * k + 1]);
+    let scale = f64::from_bits(shifted.to_bits() << 52);
     if x < -700.0 { 0.0 } else { odd.mul_add(rest, even) * scale }
 }
 

@@ -121,8 +121,14 @@ impl Factor for DenseFactor {
             return Ok(None);
         }
         let rounded = self.cholesky.whole(progress)?.rounded(rounding, progress.silent())?;
-        exact::covariance_given(&self.system, &|cross| rounded.whiten(cross, 0, progress), targets, rounding, progress)
-            .map(Some)
+        exact::covariance_given(
+            &self.system,
+            &|_, cross| rounded.whiten(cross, 0, progress),
+            targets,
+            rounding,
+            progress,
+        )
+        .map(Some)
     }
 
     fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost {

@@ -1,6 +1,9 @@
 //! Kriging as the exact solvers share it: whiten the covariances between targets and data.
 
-use ndarray::Axis;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use ndarray::{Axis, s};
 use rayon::prelude::*;
 
 use super::{Cost, Kriged, Solved, Spread, System};
@@ -12,21 +15,37 @@ use crate::gp::math::{simd, tiles};
 use crate::gp::{Progress, Result, Supports};
 
 /// Multiplies columns in place by some W with WᵀW = K⁻¹.
-type Whiten<'a, T> = dyn Fn(ViewMut<T>) -> Result<()> + Sync + 'a;
+type Whiten<'a> = dyn Fn(ViewMut) -> Result<()> + Sync + 'a;
+
+/// Works in place on the columns of these targets.
+type ForTile<'a, T> = dyn Fn(Range<usize>, ViewMut<T>) -> Result<()> + Sync + 'a;
 
 pub fn krige(
     system: &System,
-    whiten: &Whiten<f64>,
+    whiten: &Whiten,
     targets: &Supports,
     solved: &Solved,
     spread: Spread,
     progress: Progress,
 ) -> Result<Kriged> {
     if spread == Spread::Covariance {
-        let means = krige(system, whiten, targets, solved, Spread::None, progress.silent())?;
+        // The means come from the same columns, before they are whitened.
+        let values = Mutex::new(linalg::zeros(targets.len(), solved.weights.ncols()));
+        let note_means = |tile: Range<usize>, cross: ViewMut| {
+            let means = linalg::from_fn(tile.len(), solved.weights.ncols(), |target, column| {
+                simd::dot(
+                    cross.column(target).to_slice().expect("matrices are column-major"),
+                    linalg::column(&solved.weights, column),
+                )
+            });
+            values.lock().expect("no holder panics").slice_mut(s![tile, ..]).assign(&means);
+            whiten(cross)
+        };
+        let covariance = Some(covariance_given(system, &note_means, targets, Rounding::NONE, progress)?);
         return Ok(Kriged {
-            covariance: Some(covariance_given(system, whiten, targets, Rounding::NONE, progress)?),
-            ..means
+            values: values.into_inner().expect("no holder panics"),
+            variances: Vec::new(),
+            covariance,
         });
     }
     let kernel = system.prior.kernel.seen_by_targets(targets.averaged_axes);
@@ -62,19 +81,19 @@ pub fn krige(
 /// Of the targets' errors, given data that `whiten` belongs to.
 pub fn covariance_given<T: Real>(
     system: &System,
-    whiten: &Whiten<T>,
+    whiten: &ForTile<T>,
     targets: &Supports,
     rounding: Rounding,
     progress: Progress,
 ) -> Result<Triangle<T>> {
     let (kernel, data) = (system.prior.kernel.seen_by_targets(targets.averaged_axes), &system.prior.points);
-    let whitened = |tile: &Supports, mut cross: ViewMut<T>| {
+    let whitened = |tile: Range<usize>, mut cross: ViewMut<T>| {
         let (mut evaluator, mut unrounded) = (Evaluator::new(&kernel, data.dims()), vec![0.0; data.len()]);
-        for (target, column) in linalg::columns_mut(&mut cross).enumerate() {
-            tile.fan(&mut evaluator, target, data, 0, &mut unrounded);
+        for (target, column) in tile.clone().zip(linalg::columns_mut(&mut cross)) {
+            targets.fan(&mut evaluator, target, data, 0, &mut unrounded);
             rounding.write(&unrounded, column);
         }
-        whiten(cross)
+        whiten(tile, cross)
     };
     covariance(&kernel, data.len(), &whitened, targets, rounding, progress)
 }
@@ -83,7 +102,7 @@ pub fn covariance_given<T: Real>(
 pub fn covariance<T: Real>(
     kernel: &Kernel,
     rank: usize,
-    whitened: &(impl Fn(&Supports, ViewMut<T>) -> Result<()> + Sync),
+    whitened: &ForTile<T>,
     targets: &Supports,
     rounding: Rounding,
     progress: Progress,
@@ -93,7 +112,7 @@ pub fn covariance<T: Real>(
     let mut all = linalg::zeros_of(rank, targets.len());
     let parts = all.axis_chunks_iter_mut(Axis(1), width).into_par_iter().zip(tiles(targets.len(), width));
     parts.with_max_len(1).try_for_each(|(columns, tile)| {
-        whitened(&targets.slice(tile.clone()), columns)?;
+        whitened(tile.clone(), columns)?;
         counter.add(tile.len())
     })?;
     let mut covariance = targets.prior_covariance(kernel, rounding, progress.part(0.4, 0.45))?;

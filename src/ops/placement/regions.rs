@@ -161,7 +161,7 @@ impl Integrator<'_> {
         let kriging = model.posterior.factor.krige_cost(1, points, Spread::Variances);
         let tried = open.iter().filter(|region| region.stage != Stage::Nearly).count();
         let corners = open.iter().map(|region| region.area.corners());
-        let per_point = 100 + 32 * self.fitted.rows.frame.dims() + 24 * model.problem.columns.ncols();
+        let per_point = 1000 + 32 * self.fitted.rows.frame.dims() + 24 * model.problem.columns.ncols();
         let each = kriging.bytes + (per_point * points + 100 * corners.clone().max().unwrap_or(0)) as u64;
         Cost {
             flops: tried as f64 * kriging.flops

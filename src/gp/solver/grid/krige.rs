@@ -157,7 +157,7 @@ impl GridFactor {
         let values = linalg::from_columns(points.len(), &(0..weights.len()).map(joined).collect::<Vec<_>>());
         let mut kriged = Kriged { values: targets.average(values), variances: Vec::new(), covariance: None };
         if spread == Spread::Covariance {
-            let whiten = |tile: &Supports, out: ViewMut| self.whiten(&factors, tile, out, progress);
+            let whiten = |tile, out: ViewMut| self.whiten(&factors, &targets.slice(tile), out, progress);
             kriged.covariance =
                 Some(exact::covariance(&kernel, self.basis.rank(), &whiten, targets, Rounding::NONE, progress)?);
         } else if spread == Spread::Variances {

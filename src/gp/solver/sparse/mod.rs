@@ -1,25 +1,23 @@
 //! The exact solver for kernels of compact support: a sparse Cholesky factor.
 
+mod krige;
 mod pattern;
 mod supernodal;
 
 use std::io::{Read, Write};
 
-use ndarray::{Axis, s};
+use ndarray::s;
 
 pub use pattern::Pattern;
 
 use super::{Abilities, Cost, ExactSolver, Factor, Kriged, Solved, Solver, Spread, System, exact};
-use crate::gp::kernel::{Evaluator, Kernel};
+use crate::gp::kernel::Evaluator;
 use crate::gp::math::linalg::{self, Matrix, ViewMut};
-use crate::gp::math::neighbours::Tree;
 use crate::gp::math::{parallel, simd, stats, tiles};
 use crate::gp::{Points, Progress, Result, Supports, codec};
+use krige::TILE;
 use pattern::CompactSupport;
 use supernodal::{Blocks, Supernodes};
-
-/// Targets are kriged together in groups of this many near ones.
-const TILE: usize = 64;
 
 pub(super) static SOLVER: ExactSolver = ExactSolver {
     abilities: Abilities { cost_follows_lengths: true, ..Abilities::USUAL },
@@ -104,60 +102,6 @@ impl SparseFactor {
             progress,
         )
     }
-
-    /// Looks only at the data within reach.
-    fn krige_tile(
-        &self,
-        kernel: &Kernel,
-        targets: &Supports,
-        solved: &Solved,
-        spread: Spread,
-        progress: Progress,
-    ) -> Result<(Matrix, Vec<f64>)> {
-        // A region's points reach far more data together than any few of them do.
-        let runs = tiles(targets.points.len(), TILE);
-        let reached: Vec<Vec<usize>> =
-            runs.iter().map(|run| self.support.reached(&targets.points.slice(run.clone()))).collect();
-        let mut positions = reached.concat();
-        positions.sort_unstable();
-        positions.dedup();
-        let (mut evaluator, owners) = (Evaluator::new(kernel, self.points.dims()), targets.owners());
-        let mut cross = linalg::zeros(positions.len(), targets.len());
-        for (run, reached) in runs.into_iter().zip(reached) {
-            progress.check()?;
-            let places: Vec<usize> =
-                reached.iter().map(|position| positions.partition_point(|other| other < position)).collect();
-            let (near, mut covariances) = (self.points.select(&reached), vec![0.0; reached.len()]);
-            for (point, &(target, weight)) in run.clone().zip(&owners[run]) {
-                evaluator.fan(&targets.points, point, &near, 0, &mut covariances);
-                let column = linalg::column_mut(&mut cross, target);
-                places.iter().zip(&covariances).for_each(|(&place, covariance)| column[place] += weight * covariance);
-            }
-        }
-        let weights = linalg::from_fn(positions.len(), solved.weights.ncols(), |place, column| {
-            solved.weights[[self.order[positions[place]], column]]
-        });
-        let mut variances = Vec::new();
-        if spread == Spread::Variances {
-            variances = targets.prior_variances(kernel);
-            let mut blocks = Blocks::new();
-            for (&position, values) in positions.iter().zip(cross.rows()) {
-                let node = self.lower.owner(position);
-                self.lower
-                    .block(&mut blocks, node, targets.len())
-                    .row_mut(position - self.lower.firsts[node])
-                    .assign(&values);
-            }
-            let explain = |_, block: Matrix| {
-                variances
-                    .iter_mut()
-                    .zip(linalg::squared_lengths(&block))
-                    .for_each(|(variance, explained)| *variance -= explained)
-            };
-            self.lower.whiten(blocks, explain, progress)?;
-        }
-        Ok((linalg::product(cross.t(), weights.view()), variances))
-    }
 }
 
 impl Factor for SparseFactor {
@@ -203,31 +147,7 @@ impl Factor for SparseFactor {
     }
 
     fn krige(&self, targets: &Supports, solved: &Solved, spread: Spread, progress: Progress) -> Result<Kriged> {
-        if spread == Spread::Covariance {
-            return exact::krige(
-                &self.system,
-                &|cross| self.whiten(cross, progress),
-                targets,
-                solved,
-                spread,
-                progress,
-            );
-        }
-        let kernel = self.system.prior.kernel.seen_by_targets(targets.averaged_axes);
-        let by_place: Vec<usize> = Tree::new(&targets.anchors(&kernel)).spatial_order().collect();
-        let counter = progress.counter(targets.len());
-        let width = (TILE * 64 * targets.len() / targets.points.len()).clamp(1, TILE);
-        let parts = parallel::try_map(by_place.chunks(width), |tile| {
-            counter.add(tile.len())?;
-            self.krige_tile(&kernel, &targets.select(tile), solved, spread, progress)
-        });
-        let (parts, variances): (Vec<Matrix>, Vec<Vec<f64>>) = parts?.into_iter().unzip();
-        let mut values = linalg::zeros(targets.len(), solved.weights.ncols());
-        by_place
-            .iter()
-            .zip(parts.iter().flat_map(|part| part.axis_iter(Axis(0))))
-            .for_each(|(&target, row)| values.row_mut(target).assign(&row));
-        Ok(Kriged { values, variances: super::by_row(by_place.into_iter(), &variances.concat()), covariance: None })
+        self.krige_by_tiles(targets, solved, spread, progress)
     }
 
     fn krige_cost(&self, targets: usize, points: usize, spread: Spread) -> Cost {
