@@ -1687,6 +1687,20 @@ components:
             format: double
       - type: object
       description: Among several targets, in their order. A matrix is fixed, and `{}` is fitted.
+    Coverage:
+      type: object
+      required:
+      - level
+      - coverage
+      properties:
+        level:
+          type: number
+          format: double
+          description: The probability of a central interval.
+        coverage:
+          type: number
+          format: double
+          description: The share of rows that it holds.
     CrossVariogram:
       type: object
       required:
@@ -3551,6 +3565,7 @@ components:
       - mean
       - sd
       - scores
+      - calibration
       - baselines
       - outliers
       - warnings
@@ -3598,6 +3613,11 @@ components:
           description: Noise included.
         scores:
           $ref: '#/components/schemas/Scores'
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/Coverage'
+          description: '`coverage_95` at other levels too. The intervals are those of each forecast''s own distribution.'
         baselines:
           $ref: '#/components/schemas/Baselines'
         outliers:
