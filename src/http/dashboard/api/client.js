@@ -83,6 +83,13 @@ async function exchange(path, body, { method = body ? "POST" : "GET", signal, wa
   return { status: ok ? 500 : status, result: { detail: `a proxy in front of the server ${cause}` } };
 }
 
+/** @type {<T>(signal: AbortSignal | undefined, waiting: Promise<T>) => Promise<T>} */
+const unless = (signal, waiting) =>
+  new Promise((resolve, reject) => {
+    signal?.addEventListener("abort", () => reject(signal.reason));
+    waiting.then(resolve);
+  });
+
 /** @type {typeof exchange} */
 async function persist(path, body, options) {
   const lost = { status: 503, result: { detail: "the request broke off, though the server is running" } };
@@ -98,7 +105,8 @@ async function persist(path, body, options) {
       continue;
     }
     // What keeps failing while the server is up is the request's own fault.
-    if (!PASSING.includes(status) || (!(await reconnect()) && ++failures > 2)) throw new Problem(result);
+    if (!PASSING.includes(status) || (!(await unless(options.signal, reconnect())) && ++failures > 2))
+      throw new Problem(result);
     await pause(300 * failures);
   }
 }

@@ -2,7 +2,7 @@
 
 import { call } from "../api/client.js";
 import { columnNames } from "../ui/messages.js";
-import { DAY_MS, span } from "../ui/numbers.js";
+import { DAY_MS, primeFrom, span } from "../ui/numbers.js";
 
 /**
  * @typedef {object} Column
@@ -65,7 +65,9 @@ export class Table {
 
   /** @param {Api.Dataset} dataset */
   static async load(dataset, cells = FIRST_CELLS) {
-    const sample = Math.max(1000, Math.floor(cells / dataset.columns.length));
+    // With a prime stride, the sample does not keep to one hour of the day or to a few columns of a grid.
+    const stride = primeFrom(Math.ceil(dataset.row_count / Math.max(1000, cells / dataset.columns.length)));
+    const sample = Math.ceil(dataset.row_count / stride);
     const reply = await call(`/v1/datasets/${dataset.id}/data?sample=${sample}`);
     const summaries = new Map(dataset.columns.map((summary) => [summary.name, summary]));
     // An object puts names such as 2020 first. Only a raster's coordinates are in no summary.

@@ -16,7 +16,7 @@ export function veil([xs, ys], [west, south, east, north], shape) {
   const context = /** @type {OffscreenCanvasRenderingContext2D} */ (
     new OffscreenCanvas(width, height).getContext("2d")
   );
-  const reach = Math.max(SPACINGS * Math.sqrt((width * height) / xs.length), LEAST_SHARE * PIXELS);
+  const reach = Math.max(SPACINGS * Math.sqrt((width * height) / (xs.length || 1)), LEAST_SHARE * PIXELS);
   context.fillStyle = `${themed("page")}b0`;
   context.fillRect(0, 0, width, height);
   const fade = context.createRadialGradient(0, 0, 0.6 * reach, 0, 0, 1.3 * reach);

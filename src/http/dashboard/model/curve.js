@@ -46,9 +46,7 @@ function ownRange(x, stride, end) {
   return { from: cellOf(x, x.range[0]), to: cellOf(x, end), step };
 }
 
-/**
- * @type {(subject: import("./subject.js").Subject, x: Column, onPicture: () => void) => Cards}
- */
+/** @type {(subject: import("./subject.js").Subject, x: Column, onPicture: () => void) => Cards} */
 export function curveCards(subject, x, onPicture) {
   const [[first, last], periods] = [x.range, periodsOf(subject, x)];
   const start = Math.max(first, last - FIRST_CYCLES * (periods[0] ?? Infinity));
@@ -143,11 +141,12 @@ export function curveCards(subject, x, onPicture) {
     },
   );
   update();
-  if (subject.table.stride > 1)
-    subject.fuller().then(
-      (fuller) => ((source = fuller), update()),
-      () => {},
-    );
+  /** @param {typeof subject} fuller */
+  function useRows(fuller) {
+    source = fuller;
+    update();
+  }
+  if (subject.table.stride > 1) subject.fuller().then(useRows, () => {});
 
   const seasons = periods.length ? seasonCard(subject, x, periods, at) : undefined;
   const suggested = suggestions(subject, () => {

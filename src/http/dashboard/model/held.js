@@ -3,7 +3,7 @@
 import { cellOf, distinct } from "../data/table.js";
 import { remembered, save, saved } from "../ui/address.js";
 import { box, button, field, h, select } from "../ui/dom.js";
-import { clamp, multiples, precise, quantile, roundStep, sorted } from "../ui/numbers.js";
+import { clamp, multiples, precise, primeFrom, quantile, roundStep, sorted } from "../ui/numbers.js";
 
 /** @import { Column } from "../data/table.js" */
 /** @import { Subject } from "./subject.js" */
@@ -140,10 +140,13 @@ export function heldControls(subject, spanned, onChange) {
     at(count, along) {
       const held = cells();
       const fixed = Object.fromEntries(
-        subject.inputs.filter(({ name }) => name in held).map(({ name }) => [name, held[name]]),
+        subject.inputs.filter(({ name }) => Object.hasOwn(held, name)).map(({ name }) => [name, held[name]]),
       );
       const covariates = Object.fromEntries(
-        subject.covariates.map(({ name }) => [name, name in held ? Array(count).fill(held[name]) : along(name)]),
+        subject.covariates.map(({ name }) => [
+          name,
+          Object.hasOwn(held, name) ? Array(count).fill(held[name]) : along(name),
+        ]),
       );
       return { ...(Object.keys(fixed).length && { fixed }), ...(subject.covariates.length && { covariates }) };
     },
@@ -175,8 +178,7 @@ export function heldControls(subject, spanned, onChange) {
 export function scattered(columns, count) {
   let prime = 1;
   const entries = columns.map((column) => {
-    do prime++;
-    while (Array.from({ length: prime - 2 }, (_, index) => index + 2).some((factor) => prime % factor === 0));
+    prime = primeFrom(prime + 1);
     const known = sorted(column.values);
     // Richtmyer's sequence: the multiples of a prime's square root.
     return [

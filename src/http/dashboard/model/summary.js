@@ -21,7 +21,7 @@ export function outline({ kernel, transform, likelihood, mean }) {
 
 /** @type {(value: unknown) => Children} */
 function shown(value) {
-  if (!Array.isArray(value)) return typeof value === "number" ? value : inWords(String(value ?? "none"));
+  if (!Array.isArray(value)) return typeof value === "number" ? value : String(value ?? "none");
   return Array.isArray(value[0])
     ? value.map((line) => h("div", {}, shown(line)))
     : value.map((each, index) => [index > 0 && "; ", shown(each)]);
@@ -30,7 +30,7 @@ function shown(value) {
 /** @type {(title: string, fields: object, note?: string) => Children[][]} */
 const section = (title, fields, note) => [
   [h("strong", {}, title), note],
-  ...Object.entries(fields).map(([name, value]) => [inWords(name), shown(value)]),
+  ...Object.entries(fields).map(([name, value]) => [inWords(name), name === "type" ? inWords(value) : shown(value)]),
 ];
 
 /** @type {(kernel: Api.Kernel) => Children[][]} */

@@ -67,6 +67,12 @@ export function roundStep(least) {
   return [1, 2, 5, 10].map((lead) => Number(`${lead}e${power}`)).find((step) => step >= least) ?? least;
 }
 
+/** @type {(least: number) => number} */
+export function primeFrom(least) {
+  for (let factor = 2; factor * factor <= least; factor++) if (least % factor === 0) return primeFrom(least + 1);
+  return least;
+}
+
 /** @type {(range: Range, step: number) => number[]} */
 export function multiples([low, high], step) {
   const first = Math.ceil(low / step - 1e-9);
