@@ -142,6 +142,30 @@ class YesOrNo(Case):
 
 
 @dataclass
+class Counts(YesOrNo):
+    """The logarithm of their rate follows the field."""
+
+    def observe(self, signal: Array, random: np.random.Generator) -> Array:
+        return np.asarray(random.poisson(np.exp(signal)), dtype=float)
+
+    def spec(self, fitted: bool = False) -> Json:
+        return {**super().spec(fitted), "likelihood": {"type": "poisson"}}
+
+
+@dataclass
+class Outlying(Case):
+    """The noise is a Student's t with four degrees of freedom."""
+
+    targets: int = 2000
+
+    def observe(self, signal: Array, random: np.random.Generator) -> Array:
+        return np.asarray(signal + np.sqrt(self.noise) * random.standard_t(4, len(signal)))
+
+    def spec(self, fitted: bool = False) -> Json:
+        return {**super().spec(fitted), "likelihood": {"type": "student_t"}}
+
+
+@dataclass
 class Split:
     """Rows of x, y and several targets, the first of which is sparse, and rows that it is held out of."""
 

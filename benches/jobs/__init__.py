@@ -1,6 +1,19 @@
 """The benchmark's rows. Each times one job through HTTP, reading the reply included."""
 
-from jobs import files, fitting, living, load, observing, predicting, scale, simulating, solvers, survey, validating
+from jobs import (
+    client,
+    files,
+    fitting,
+    living,
+    load,
+    observing,
+    predicting,
+    scale,
+    simulating,
+    solvers,
+    survey,
+    validating,
+)
 
 SECTIONS = {
     "The glacier survey": survey.JOBS,
@@ -11,6 +24,7 @@ SECTIONS = {
     "Other observations": observing.JOBS,
     "Living models": living.JOBS,
     "Formats": files.JOBS,
+    "The Python client": client.JOBS,
     "Each solver on 50,000 rows": solvers.JOBS,
     "Large problems": scale.JOBS,
     "Serving": load.JOBS,

@@ -1,4 +1,4 @@
-"""Each format, in and out. An upload is stored durably, which its peer does not do."""
+"""Each format, in and out."""
 
 import gzip
 import io
@@ -18,7 +18,7 @@ from PIL import Image
 
 from cases import Case
 from inputs import Array, Inputs
-from peers import scikit
+from peers import scikit, storing
 from service import Json, Service
 from timing import Jobs, Row, race, timed
 
@@ -131,10 +131,11 @@ def upload(service: Service, _: Inputs, kind: str, count: int) -> Row:
     values = np.random.default_rng(0).uniform(0, 80, (count, 4)).round(6)
     body = WRITERS[kind](pd.DataFrame(values, columns=["x", "y", "z", "sd"]))
     peer, read = READERS[kind]
-    return race(
-        lambda: service.send("/v1/datasets", body, "application/octet-stream"),
-        {f"{peer}, only reading": lambda: read(io.BytesIO(body))},
-    )
+    with storing.store() as keep:
+        return race(
+            lambda: service.send("/v1/datasets", body, "application/octet-stream"),
+            {f"{peer}, stored": lambda: keep(storing.numbers(read(io.BytesIO(body))))},
+        )
 
 
 def download(service: Service, _: Inputs, kind: str) -> Row:

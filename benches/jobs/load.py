@@ -47,14 +47,14 @@ def one_point(service: Service, inputs: Inputs) -> Row:
     return Row(1000 / idle.per_second, "scikit-learn, FastAPI", 1000 / peer.per_second, check)
 
 
-@JOBS.add("Five minutes of mixed load")
+@JOBS.add("Twenty minutes of mixed load")
 def mixed_load(service: Service, inputs: Inputs) -> Row:
     small = service.fit(service.upload(inputs.some_tracks(500)), GLACIER)
     files = [inputs.some_tracks(rows).to_csv(index=False).encode() for rows in (300, 2000, 20000)]
     kept, peaks = service.stored, []
     with ThreadPoolExecutor() as background:
-        load = background.submit(wrk, f"{service.url}/v1/models/{small['id']}/predict", 300, 2)
-        for _ in range(5):
+        load = background.submit(wrk, f"{service.url}/v1/models/{small['id']}/predict", 1200, 2)
+        for _ in range(20):
             end, service.peak_bytes = time.monotonic() + 60, 0
             while time.monotonic() < end:
                 service.stored = []
@@ -67,4 +67,4 @@ def mixed_load(service: Service, inputs: Inputs) -> Row:
             peaks.append(f"{service.peak_bytes / 1e6:.0f}")
         load.result()
     service.stored = kept
-    return Row(300, check=f"peak MB in each minute: {', '.join(peaks)}")
+    return Row(1200, check=f"peak MB in each minute: {', '.join(peaks)}")

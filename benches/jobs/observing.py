@@ -1,10 +1,10 @@
-"""Yes or no, and several targets. Our times include sending the rows, fitting and storing the model."""
+"""Rows that are not Gaussian, and several targets. Our times include sending the rows, fitting and storing the model."""
 
 from functools import partial
 
 import numpy as np
 
-from cases import Case, Split, YesOrNo, coregionalised
+from cases import Case, Counts, Outlying, Split, YesOrNo, coregionalised
 from inputs import Array, Inputs, map_points, r_table
 from jobs.fitting import fitted_means
 from peers import boost, geostatistics, scikit
@@ -14,6 +14,10 @@ from timing import Jobs, Row, Work, as_close_to, race
 JOBS = Jobs()
 
 
+def boosted(case: Case, likelihood: str) -> dict[str, Work]:
+    return {f"GPBoost, {way}": partial(boost.responses, case, likelihood, way) for way in ("iterative", "cholesky")}
+
+
 @JOBS.each("Binomial fit and 2,000 probabilities, {}", YesOrNo(1000, 2), YesOrNo(5000, 2))
 def binomial(service: Service, case: Case) -> Row:
     peers: dict[str, Work] = {
@@ -21,8 +25,18 @@ def binomial(service: Service, case: Case) -> Row:
         for name, threads in [("one thread", 1), ("two threads", 2)]
     }
     if case.rows > 1000:
-        peers = {f"GPBoost, {way}": partial(boost.probabilities, case, way) for way in ("iterative", "cholesky")}
+        peers = boosted(case, "bernoulli_logit")
     return race(lambda: fitted_means(service, case), peers, as_close_to(case.held_out, "Brier"))
+
+
+@JOBS.each("Poisson fit and 2,000 rates, {}", Counts(300, 2), Counts(4000, 2))
+def poisson(service: Service, case: Case) -> Row:
+    return race(lambda: fitted_means(service, case), boosted(case, "poisson"), as_close_to(case.held_out))
+
+
+@JOBS.each("Student's t fit and 2,000 means, {}", Outlying(300, 2), Outlying(4000, 2))
+def student_t(service: Service, case: Case) -> Row:
+    return race(lambda: fitted_means(service, case), boosted(case, "t"), as_close_to(case.held_out))
 
 
 def cokrige(service: Service, split: Split) -> Row:

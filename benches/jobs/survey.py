@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from inputs import Array, Inputs, inside
-from peers import geostatistics, scikit
+from peers import geostatistics, scikit, spde
 from service import Json, Service
 from timing import Jobs, Row, as_likely, drawing_flops, race, same, timed
 
@@ -99,6 +99,27 @@ def simulations(service: Service, inputs: Inputs) -> Row:
         lambda: service.ask(service.fit(dataset, ORDINARY), "simulate", request),
         {"gstat, 30 neighbours": lambda: geostatistics.gstat_survey("simulate", inputs.tracks, inputs.cells)},
     )
+
+
+def beside_a_mesh(service: Service, inputs: Inputs, steps: int) -> Row:
+    """Draws scatter too much to show an error, so that of the mesh is taken from its kriged means."""
+    field, dataset = spde.Field(2, 80000, 0.5, steps), service.upload(inputs.tracks)
+    kernel = {"type": "matern", "nu": 1, "variance": field.variance, "length_scale": field.length}
+    spec = {**SLOPE, "kernel": kernel, "noise": {"variance": field.noise}, "mean": GLACIER["mean"]}
+    model = service.fit(dataset, spec)
+    kriged = service.ask(model, "predict", {"at": inputs.grid})
+    errors = (field.solve(inputs.tracks, inputs.cells)[0] - inside(kriged["mean"])) / inside(kriged["sd"])
+    check = f"means off by {model['approximation']['mean_error']:.3f}, {np.sqrt(np.mean(errors**2)):.2f} sd"
+    request = {"at": inputs.grid, "count": 100, "include_noise": True}
+    return race(
+        lambda: service.ask(service.fit(dataset, spec), "simulate", request),
+        {f"gstlearn, {steps} nodes a range": lambda: field.solve(inputs.tracks, inputs.cells, draws=100)},
+        lambda *_: (True, check),
+    )
+
+
+JOBS["100 simulations of a Matérn 1, beside gstlearn's own mesh"] = partial(beside_a_mesh, steps=18)
+JOBS["100 simulations of a Matérn 1, beside a fine mesh"] = partial(beside_a_mesh, steps=80)
 
 
 @JOBS.add("Default kernel, held-out tracks")

@@ -39,13 +39,13 @@ def predict(case: Case, fitted: bool = False) -> Array:
     return np.array([found["mu"], np.sqrt(found["var"])])
 
 
-def probabilities(case: Case, inversion: str) -> Array:
+def responses(case: Case, likelihood: str, inversion: str) -> Array:
     """By its Vecchia-Laplace approximation."""
     process = gpboost.GPModel(
         gp_coords=case.points,
         cov_function="matern",
         cov_fct_shape=case.nu,
-        likelihood="bernoulli_logit",
+        likelihood=likelihood,
         gp_approx="vecchia",
         matrix_inversion_method=inversion,
     )
