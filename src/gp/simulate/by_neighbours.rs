@@ -88,7 +88,8 @@ impl Sampler for ByNeighbours {
 /// A model that is otherwise exact says how far its draws are not.
 pub fn warning(method: Method, sd_error: f64) -> Option<Warning> {
     let detail = format!(
-        "so many targets are drawn from their near neighbours; on a sample of them, the sd of the draws is off by {:.1}%",
+        "so many targets are drawn from their near neighbours; \
+         on a sample of them, the sd of the draws is off by {:.1}%",
         100.0 * sd_error
     );
     if sd_error > WORST_ERROR {

@@ -50,7 +50,8 @@ pub fn compare(body: &[u8], context: &impl Context) -> Result<Outcome> {
         }
         if records(&fitted) != records(&first) {
             let detail = format!(
-                "`{}` and `{}` use different rows, so their likelihoods cannot be compared, and their scores only roughly",
+                "`{}` and `{}` use different rows, so their likelihoods cannot be compared, \
+                 and their scores only roughly",
                 models[0], models[index]
             );
             warnings.push(Warning::new("rows_differ", detail));
@@ -92,8 +93,9 @@ pub fn compare(body: &[u8], context: &impl Context) -> Result<Outcome> {
         });
     }
     if refits && items.iter().any(|item| !item.refitted) {
-        let detail = "some models were refitted for each split, and others have fixed parameters; if those came from these rows, \
-            they have seen the answers and score too well, so post them with their parameters left open";
+        let detail = "some models were refitted for each split, and others have fixed parameters; \
+            if those came from these rows, they have seen the answers \
+            and score too well, so post them with their parameters left open";
         warnings.push(Warning::new("refitted_beside_fixed", detail));
     }
     items.sort_by(|a, b| a.scores.crps.total_cmp(&b.scores.crps));

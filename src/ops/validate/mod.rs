@@ -133,7 +133,8 @@ fn summary(fitted: &Fitted, scored: &[Option<Scored>]) -> Result<(Validation, Sc
 fn optimism(fitted: &Fitted, plan: &Plan, refitted: bool) -> Option<Warning> {
     let (parameters, rows) = (fitted.reply.parameters.len(), fitted.rows.kept.len());
     let detail = format!(
-        "{parameters} parameters were fitted to these {rows} rows and then held fixed, so the scores flatter the model; give `\"refit\": true`"
+        "{parameters} parameters were fitted to these {rows} rows and then held fixed, \
+         so the scores flatter the model; give `\"refit\": true`"
     );
     (!refitted && plan.held.is_none() && rows < ROWS_FOR_EACH_PARAMETER * parameters)
         .then(|| Warning::new("optimistic_scores", detail))

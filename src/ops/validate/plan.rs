@@ -155,7 +155,8 @@ fn rolling(fitted: &Fitted, points: &Points, input: usize, request: &ValidateReq
     });
     let too_long = || {
         format!(
-            "{count} × the horizon leaves no rows to learn from, since the data span {}; shorten it, or give fewer `folds`",
+            "{count} × the horizon leaves no rows to learn from, since the data span {}; \
+             shorten it, or give fewer `folds`",
             end - start
         )
     };
