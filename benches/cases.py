@@ -153,6 +153,17 @@ class Counts(YesOrNo):
 
 
 @dataclass
+class Clumped(YesOrNo):
+    """Counts of a negative binomial with a size of 3."""
+
+    def observe(self, signal: Array, random: np.random.Generator) -> Array:
+        return np.asarray(random.negative_binomial(3, 3 / (3 + np.exp(signal))), dtype=float)
+
+    def spec(self, fitted: bool = False) -> Json:
+        return {**super().spec(fitted), "likelihood": {"type": "negative_binomial"}}
+
+
+@dataclass
 class Outlying(Case):
     """The noise is a Student's t with four degrees of freedom."""
 

@@ -4,6 +4,7 @@ import argparse
 import subprocess
 from pathlib import Path
 
+import store
 from inputs import Inputs
 from jobs import SECTIONS
 from service import ROOT, running
@@ -13,11 +14,13 @@ HEAD = "| Job | kriged | Memory | Fastest peer | Its time | Speed-up | Over floo
 
 
 def duration(seconds: float) -> str:
+    if seconds >= 999.5:
+        return f"{seconds / 60:.3g} min"
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 
 def measure(job: Job, binary: Path, inputs: Inputs) -> list[str]:
-    with running(binary) as service:
+    with running(binary) as service, store.opened(service.folder):
         try:
             row = job(service, inputs)
         except FileNotFoundError as missing:

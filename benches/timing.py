@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
 
+import store
 from cases import Case
 from inputs import Array, Inputs
 from service import Service
@@ -70,14 +71,25 @@ def time_peer(name: str, work: Work) -> tuple[float, Any]:
 
 
 def race(ours: Work, peers: Mapping[str, Work], judge: Judge | None = None, flops: float = 0) -> Row:
-    """If no peer is as accurate as we are, the fastest stands."""
-    seconds, result = timed(ours)
+    """If no peer is as accurate as we are, the fastest stands. It must store as many bytes as we did."""
+    database, runs = store.CURRENT.get(), 0
+    held = database.size()
+
+    def counted() -> Any:
+        nonlocal runs
+        runs += 1
+        return ours()
+
+    seconds, result = timed(counted)
+    stored = (database.size() - held) // runs
     entries = []
     for name, work in peers.items():
         peer_seconds, peer_result = time_peer(name, work)
         is_as_good, check = judge(result, peer_result) if judge else (True, "")
         entries.append((not is_as_good, peer_seconds, name, check))
     _, peer_seconds, name, check = min(entries, default=(False, 0, "", ""))
+    if stored > 0 and name and not name.startswith("our "):
+        name, peer_seconds = f"{name}, stored", peer_seconds + timed(partial(database.write, stored))[0]
     return Row(seconds, name, peer_seconds, check, flops)
 
 

@@ -33,8 +33,7 @@ def grid(service: Service, case: Case) -> Row:
     cells = np.stack(np.meshgrid(centres, centres[::-1]), -1).reshape(-1, 2)
     with kriged.Client(service.url) as client:
         model, at = client.fit(case.table, **case.spec()), {"grid": {"bounds": [0, 0, 1, 1], "cell": 1 / 500}}
-        # In parts, the peer's covariances stay small.
-        peers = {"scikit-learn": lambda: np.concatenate([peer.predict(part) for part in np.split(cells, 100)])}
+        peers = {"scikit-learn": lambda: scikit.means(peer, cells)}
         row = race(lambda: model.predict(at, outputs=["mean"])["mean"].to_numpy().ravel(), peers, same)
         model.delete()
         return row

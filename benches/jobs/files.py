@@ -18,7 +18,7 @@ from PIL import Image
 
 from cases import Case
 from inputs import Array, Inputs
-from peers import scikit, storing
+from peers import scikit
 from service import Json, Service
 from timing import Jobs, Row, race, timed
 
@@ -131,11 +131,10 @@ def upload(service: Service, _: Inputs, kind: str, count: int) -> Row:
     values = np.random.default_rng(0).uniform(0, 80, (count, 4)).round(6)
     body = WRITERS[kind](pd.DataFrame(values, columns=["x", "y", "z", "sd"]))
     peer, read = READERS[kind]
-    with storing.store() as keep:
-        return race(
-            lambda: service.send("/v1/datasets", body, "application/octet-stream"),
-            {f"{peer}, stored": lambda: keep(storing.numbers(read(io.BytesIO(body))))},
-        )
+    return race(
+        lambda: service.send("/v1/datasets", body, "application/octet-stream"),
+        {peer: lambda: read(io.BytesIO(body))},
+    )
 
 
 def download(service: Service, _: Inputs, kind: str) -> Row:

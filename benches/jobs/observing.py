@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from cases import Case, Counts, Outlying, Split, YesOrNo, coregionalised
+from cases import Case, Clumped, Counts, Outlying, Split, YesOrNo, coregionalised
 from inputs import Array, Inputs, map_points, r_table
 from jobs.fitting import fitted_means
 from peers import boost, geostatistics, scikit
-from service import Service
-from timing import Jobs, Row, Work, as_close_to, race
+from service import Json, Service
+from timing import Jobs, Row, Work, as_close_to, race, timed
 
 JOBS = Jobs()
 
@@ -29,14 +29,37 @@ def binomial(service: Service, case: Case) -> Row:
     return race(lambda: fitted_means(service, case), peers, as_close_to(case.held_out, "Brier"))
 
 
-@JOBS.each("Poisson fit and 2,000 rates, {}", Counts(300, 2), Counts(4000, 2))
+@JOBS.each("Poisson fit and 2,000 rates, {}", Counts(300, 2), Counts(2500, 2))
 def poisson(service: Service, case: Case) -> Row:
     return race(lambda: fitted_means(service, case), boosted(case, "poisson"), as_close_to(case.held_out))
 
 
-@JOBS.each("Student's t fit and 2,000 means, {}", Outlying(300, 2), Outlying(4000, 2))
+@JOBS.each("Negative binomial fit and 2,000 rates, {}", Clumped(300, 2), Clumped(2500, 2))
+def negative_binomial(service: Service, case: Case) -> Row:
+    return race(lambda: fitted_means(service, case), boosted(case, "negative_binomial"), as_close_to(case.held_out))
+
+
+@JOBS.each("Student's t fit and 2,000 means, {}", Outlying(300, 2), Outlying(2500, 2))
 def student_t(service: Service, case: Case) -> Row:
     return race(lambda: fitted_means(service, case), boosted(case, "t"), as_close_to(case.held_out))
+
+
+def without_peer(service: Service, case: Case, changes: Json) -> Row:
+    """The check gives the time of a plain model of the same rows."""
+    dataset = service.upload(case.table.assign(floored=case.values.clip(-0.5), soil=np.arange(case.rows) % 3))
+    plain, seconds = (
+        timed(partial(service.fit, dataset, {**case.spec(fitted=True), **own}))[0] for own in ({}, changes)
+    )
+    return Row(seconds, check=f"{seconds / plain:.1f} times a plain fit")
+
+
+UNMATCHED: dict[str, Json] = {
+    "three rows in ten censored": {"target": "floored", "floor": -0.5},
+    "noise that varies": {"noise": {"varies": True}},
+    "a categorical input": {"inputs": ["x0", "x1", "soil"], "categorical": ["soil"], "kernel": {"type": "matern"}},
+}
+for kind, fields in UNMATCHED.items():
+    JOBS.each(f"Fit with {kind}, {{}}", Case(300, 2), Case(10_000, 2))(partial(without_peer, changes=fields))
 
 
 def cokrige(service: Service, split: Split) -> Row:

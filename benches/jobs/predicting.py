@@ -5,7 +5,7 @@ import numpy as np
 from cases import Case
 from inputs import Array
 from jobs.fitting import FAMILIES
-from peers import boost, geostatistics, scikit, series, storing
+from peers import boost, geostatistics, scikit, series
 from service import Json, Service
 from timing import Jobs, Row, Work, as_close_to, race, same
 
@@ -24,15 +24,12 @@ def krige(service: Service, case: Case, request: Json | None = None, **changes: 
 
 @JOBS.each("Factor and store, {}", Case(50, 2), Case(2000, 2), Case(2000, 10))
 def factor(service: Service, case: Case) -> Row:
-    with storing.store() as keep:
-
-        def theirs() -> float:
-            model = scikit.fixed(case)
-            keep(b"".join(model.L_[column:, column].tobytes() for column in range(case.rows)))
-            return float(model.log_marginal_likelihood_value_)
-
-        peers = {"scikit-learn, stored": theirs}
-        return race(lambda: service.fit(case.dataset, case.spec())["log_likelihood"], peers, same, case.rows**3 / 3)
+    return race(
+        lambda: service.fit(case.dataset, case.spec())["log_likelihood"],
+        {"scikit-learn": lambda: scikit.fixed(case).log_marginal_likelihood_value_},
+        same,
+        case.rows**3 / 3,
+    )
 
 
 @JOBS.each(

@@ -40,11 +40,25 @@ def leave_one_out(service: Service, case: Case) -> Row:
     )
 
 
+def on_other_folds(ours: float, theirs: float) -> tuple[bool, str]:
+    return True, f"RMSE {ours:.3f}, {theirs:.3f} on other folds"
+
+
 @JOBS.each("Ten folds, {}", Case(50, 2), Case(2000, 2), Case(2000, 10))
 def folds(service: Service, case: Case) -> Row:
     model = service.fit(case.dataset, case.spec())
     return race(
         lambda: service.ask(model, "validate", {"method": "kfold"})["scores"]["rmse"],
         {"scikit-learn": lambda: scikit.cross_validate(case, 10)},
-        lambda ours, theirs: (True, f"RMSE {ours:.3f}, {theirs:.3f} on other folds"),
+        on_other_folds,
+    )
+
+
+@JOBS.each("Ten folds, each fitted anew, {}", Case(100, 2), Case(800, 2))
+def refitted_folds(service: Service, case: Case) -> Row:
+    model = service.fit(case.dataset, case.spec(fitted=True))
+    return race(
+        lambda: service.ask(model, "validate", {"method": "kfold", "refit": True})["scores"]["rmse"],
+        {"scikit-learn": lambda: scikit.cross_validate(case, 10, scikit.fitted)},
+        on_other_folds,
     )

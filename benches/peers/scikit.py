@@ -1,6 +1,7 @@
 """scikit-learn."""
 
 import warnings
+from collections.abc import Callable
 
 import emcee
 import numpy as np
@@ -50,11 +51,16 @@ def fixed(case: Case, points: Array | None = None, values: Array | None = None) 
     return model.fit(case.points if points is None else points, case.values if values is None else values)
 
 
-def fitted(case: Case) -> GaussianProcessRegressor:
+def means(model: GaussianProcessRegressor, places: Array) -> Array:
+    """In parts, its covariances stay small."""
+    return np.concatenate([model.predict(part) for part in np.array_split(places, 1 + len(places) // 2500)])
+
+
+def fitted(case: Case, points: Array | None = None, values: Array | None = None) -> GaussianProcessRegressor:
     """One start, at the true parameters."""
     kernel = signal(case, np.full(case.inputs, case.length) if case.inputs > 2 else case.length)
     return GaussianProcessRegressor(kernel + k.WhiteKernel(case.noise) if case.noise else kernel).fit(
-        case.points, case.values
+        case.points if points is None else points, case.values if values is None else values
     )
 
 
@@ -65,10 +71,12 @@ def probabilities(case: Case, threads: int) -> Array:
         return np.asarray(model.fit(case.points, case.values).predict_proba(case.places)[:, 1])
 
 
-def cross_validate(case: Case, folds: int) -> float:
+def cross_validate(
+    case: Case, folds: int, fit: Callable[[Case, Array, Array], GaussianProcessRegressor] = fixed
+) -> float:
     fold = np.arange(case.rows) % folds
     errors = [
-        fixed(case, case.points[~held], case.values[~held]).predict(case.points[held], return_std=True)[0]
+        fit(case, case.points[~held], case.values[~held]).predict(case.points[held], return_std=True)[0]
         - case.values[held]
         for held in (fold == index for index in range(folds))
     ]

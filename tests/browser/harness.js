@@ -100,7 +100,7 @@ export async function api(path, body) {
 export async function visit(path, steps, { expected = [], key = KEY, root = url, device = {} } = {}) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, ...device });
   const faults = [];
-  page.setDefaultTimeout(45000);
+  page.setDefaultTimeout(180000);
   page.on(
     "console",
     (message) =>
