@@ -75,7 +75,8 @@ export function picture(grids, scale, view, contours = []) {
       ink = 0.55 * Math.max(0, 1 - Math.abs(position - nearestLevel[shade]) / slope || 0);
     }
     const colour = colours[shade];
-    const line = colour[1] < 100 ? 255 : 0;
+    // Light on dark, by the level's colour and not the pixel's, so that both sides of a line agree.
+    const line = ink && colours[Math.round(255 * clamp(nearestLevel[shade], 0, 1))][1] < 100 ? 255 : 0;
     for (let channel = 0; channel < 3; channel++)
       data[4 * pixel + channel] = colour[channel] + ink * (line - colour[channel]);
     data[4 * pixel + 3] = 255;
