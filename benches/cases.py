@@ -130,6 +130,8 @@ class Case:
 class YesOrNo(Case):
     """One trial in each row, whose log-odds follow the field."""
 
+    likelihood = "binomial"
+
     targets: int = 2000
 
     def observe(self, signal: Array, random: np.random.Generator) -> Array:
@@ -138,29 +140,27 @@ class YesOrNo(Case):
     def spec(self, fitted: bool = False) -> Json:
         spec = super().spec(fitted)
         del spec["noise"]
-        return {**spec, "likelihood": {"type": "binomial"}}
+        return {**spec, "likelihood": {"type": self.likelihood}}
 
 
 @dataclass
 class Counts(YesOrNo):
     """The logarithm of their rate follows the field."""
 
+    likelihood = "poisson"
+
     def observe(self, signal: Array, random: np.random.Generator) -> Array:
         return np.asarray(random.poisson(np.exp(signal)), dtype=float)
-
-    def spec(self, fitted: bool = False) -> Json:
-        return {**super().spec(fitted), "likelihood": {"type": "poisson"}}
 
 
 @dataclass
 class Clumped(YesOrNo):
     """Counts of a negative binomial with a size of 3."""
 
+    likelihood = "negative_binomial"
+
     def observe(self, signal: Array, random: np.random.Generator) -> Array:
         return np.asarray(random.negative_binomial(3, 3 / (3 + np.exp(signal))), dtype=float)
-
-    def spec(self, fitted: bool = False) -> Json:
-        return {**super().spec(fitted), "likelihood": {"type": "negative_binomial"}}
 
 
 @dataclass

@@ -79,6 +79,11 @@ def r_table(package: str, dataset: str, expression: str) -> pd.DataFrame:
     return pd.read_csv(io.BytesIO(subprocess.check_output(["Rscript", "-e", script])))
 
 
+def centres(cells: int) -> Array:
+    """Along one side of the unit square."""
+    return (np.arange(cells) + 0.5) / cells
+
+
 def map_points(rows: pd.DataFrame) -> Array:
     return np.asarray(rows[["x", "y"]], dtype=float)
 

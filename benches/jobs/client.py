@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from cases import Case
-from inputs import Array
+from inputs import Array, centres
 from peers import scikit
 from service import Service
 from timing import Jobs, Row, as_close_to, race, same
@@ -29,8 +29,8 @@ def frames(service: Service, case: Case) -> Row:
 
 @JOBS.each("xarray: a map of 500 × 500 means, {}", Case(50, 2), Case(2000, 2))
 def grid(service: Service, case: Case) -> Row:
-    centres, peer = (np.arange(500) + 0.5) / 500, scikit.fixed(case)
-    cells = np.stack(np.meshgrid(centres, centres[::-1]), -1).reshape(-1, 2)
+    steps, peer = centres(500), scikit.fixed(case)
+    cells = np.stack(np.meshgrid(steps, steps[::-1]), -1).reshape(-1, 2)
     with kriged.Client(service.url) as client:
         model, at = client.fit(case.table, **case.spec()), {"grid": {"bounds": [0, 0, 1, 1], "cell": 1 / 500}}
         peers = {"scikit-learn": lambda: scikit.means(peer, cells)}

@@ -5,17 +5,13 @@ import numpy as np
 import orjson
 
 from cases import Case
-from inputs import Array
+from inputs import Array, centres
 from peers import scikit
 from service import Service
 from timing import Jobs, Row, race, same
 
 JOBS = Jobs()
 SIZES = (100, 2000)
-
-
-def centres(cells: int) -> Array:
-    return (np.arange(cells) + 0.5) / cells
 
 
 @JOBS.each("A volume of 60 × 60 × 60 means, {}", *(Case(rows, 3) for rows in SIZES))
